@@ -1,0 +1,169 @@
+//! A Pod, reduced to what decisions need.
+//!
+//! Replicas share their labels, annotations, owner and [`PodSpec`] by pointer. Sharing
+//! saves memory and lets indexes work per shape, but no result may depend on it.
+
+use std::sync::Arc;
+
+use crate::labels::NodeSelector;
+use crate::{Labels, Name, Resources, Selector, Taint, TaintEffect, Timestamp, keys};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Pod {
+    pub namespace: Name,
+    pub name: Name,
+    pub uid: Name,
+    pub labels: Labels,
+    pub annotations: Labels,
+    /// The controlling owner; `None` for a bare pod.
+    pub owner: Option<Arc<Owner>>,
+    pub spec: Arc<PodSpec>,
+    /// PersistentVolumeClaims in the pod's namespace, generic ephemeral ones included.
+    pub claims: Box<[Name]>,
+    pub node: Option<Name>,
+    pub nominated_node: Option<Name>,
+    pub phase: Phase,
+    pub ready: bool,
+    /// The scheduler tried and found no place (`PodScheduled=False`, `Unschedulable`).
+    pub unschedulable: bool,
+    pub mirror: bool,
+    pub created: Timestamp,
+    /// The deletionTimestamp, which is the *end* of the grace period.
+    pub deletion: Option<Timestamp>,
+}
+
+impl Pod {
+    /// `namespace/name`.
+    pub fn key(&self) -> String {
+        format!("{}/{}", self.namespace, self.name)
+    }
+
+    /// `Pod/namespace/name`, as reasons name it.
+    pub fn object(&self) -> String {
+        format!("Pod/{}/{}", self.namespace, self.name)
+    }
+
+    pub fn is_finished(&self) -> bool {
+        matches!(self.phase, Phase::Succeeded | Phase::Failed)
+    }
+
+    pub fn is_daemon(&self) -> bool {
+        self.owner.as_ref().is_some_and(|o| o.kind == "DaemonSet")
+            || self.annotations.get(keys::DAEMONSET_POD) == Some("true")
+    }
+
+    /// Whether the pod must leave before its node counts as empty.
+    pub fn occupies_node(&self) -> bool {
+        !(self.is_finished() || self.mirror || self.is_daemon())
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Phase {
+    #[default]
+    Pending,
+    Running,
+    Succeeded,
+    Failed,
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Owner {
+    /// The API group: `apps`, `batch`, or empty for core.
+    pub api_group: Name,
+    pub kind: Name,
+    pub name: Name,
+}
+
+/// What the scheduler and the drain rules read of a pod's spec.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct PodSpec {
+    /// What the pod takes on its node: init containers, sidecars, overhead, pod-level
+    /// resources and resizes are already counted.
+    pub requests: Resources,
+    pub node_selector: Selector,
+    pub node_affinity: Option<NodeSelector>,
+    pub tolerations: Vec<Toleration>,
+    /// `DoNotSchedule` constraints only, with `matchLabelKeys` merged in.
+    pub spread: Vec<SpreadConstraint>,
+    /// Required terms only, with `matchLabelKeys` and `mismatchLabelKeys` merged in.
+    pub affinity: Vec<AffinityTerm>,
+    pub anti_affinity: Vec<AffinityTerm>,
+    pub host_ports: Vec<HostPort>,
+    /// IDs of inline `awsElasticBlockStore` volumes.
+    pub inline_ebs_volumes: Vec<Name>,
+    pub local_volumes: Vec<LocalVolume>,
+    pub priority: i32,
+    /// `preemptionPolicy: Never`.
+    pub never_preempts: bool,
+    /// Empty for the default scheduler.
+    pub scheduler: Name,
+    /// It has scheduling gates.
+    pub gated: bool,
+    /// `terminationGracePeriodSeconds`; Kubernetes reads `None` as 30.
+    pub grace_seconds: Option<u32>,
+    /// Names a placement constraint that is not modelled, which makes the pod immovable.
+    pub unmodelled: Option<Name>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Toleration {
+    /// Empty matches every key.
+    pub key: Name,
+    /// `None` for the operator `Exists`.
+    pub value: Option<Name>,
+    /// `None` matches every effect.
+    pub effect: Option<TaintEffect>,
+}
+
+impl Toleration {
+    pub fn tolerates(&self, taint: &Taint) -> bool {
+        (self.key.is_empty() || self.key == taint.key)
+            && self.value.as_ref().is_none_or(|v| *v == taint.value)
+            && self.effect.is_none_or(|effect| effect == taint.effect)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct SpreadConstraint {
+    pub topology_key: Name,
+    pub max_skew: u32,
+    pub min_domains: u32,
+    pub selector: Option<Selector>,
+    /// `nodeAffinityPolicy: Honor`, the default.
+    pub honors_affinity: bool,
+    /// `nodeTaintsPolicy: Honor`; the default is `Ignore`.
+    pub honors_taints: bool,
+}
+
+/// With no `namespaces` and no `namespace_selector`, a term means its pod's own namespace.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct AffinityTerm {
+    pub topology_key: Name,
+    pub selector: Option<Selector>,
+    pub namespaces: Vec<Name>,
+    pub namespace_selector: Option<Selector>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct HostPort {
+    pub protocol: Name,
+    pub port: u16,
+    /// `None` for every address (`0.0.0.0`).
+    pub ip: Option<Name>,
+}
+
+/// A volume whose data is lost with the node.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct LocalVolume {
+    pub name: Name,
+    pub kind: LocalVolumeKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum LocalVolumeKind {
+    HostPath,
+    DiskEmptyDir,
+    MemoryEmptyDir,
+}
