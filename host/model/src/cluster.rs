@@ -144,3 +144,9 @@ pub enum Concern {
     /// Every node with a pod to evict.
     AllNamespaces,
 }
+
+impl Concern {
+    pub fn is_node(&self, name: &str) -> bool {
+        matches!(self, Self::Node(node) if node == name)
+    }
+}

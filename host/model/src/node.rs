@@ -31,6 +31,16 @@ impl Node {
         id.starts_with("i-").then_some(id)
     }
 
+    /// `Node/name`, as reasons name it.
+    pub fn object(&self) -> String {
+        format!("Node/{}", self.name)
+    }
+
+    /// The timer that a controller left on the node.
+    pub fn unneeded_since(&self) -> Option<Timestamp> {
+        self.annotations.get(keys::UNNEEDED_SINCE)?.parse().ok()
+    }
+
     pub fn zone(&self) -> Option<&str> {
         let labels = &self.labels;
         labels

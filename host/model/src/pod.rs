@@ -56,6 +56,11 @@ impl Pod {
     pub fn occupies_node(&self) -> bool {
         !(self.is_finished() || self.mirror || self.is_daemon())
     }
+
+    /// Deleted and past its grace on an unready node, whose kubelet will never confirm it.
+    pub fn is_stranded_on(&self, node: &crate::Node, now: Timestamp) -> bool {
+        !node.ready && self.deletion.is_some_and(|deadline| deadline < now)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -1,0 +1,205 @@
+//! Timers, cooldowns and parallelism: which unneeded nodes start to go now.
+
+use std::time::Duration;
+
+use ebbtide_model::plan::{NodeState, ScaleUp};
+use ebbtide_model::report::RemovalKind;
+use ebbtide_model::{Group, NodeId, Reason, Timestamp, duration};
+
+use super::floors::Timing;
+use super::trial::{Emptied, Saved};
+use super::{Pass, Unneeded};
+use crate::{Inputs, Removal};
+
+/// By group: until when no removal starts, and the flag that says so.
+pub struct Cooldowns(Vec<Option<(Timestamp, &'static str)>>);
+
+impl Cooldowns {
+    pub fn new(inputs: &Inputs, scale_ups: &[ScaleUp]) -> Self {
+        let flags = &inputs.settings.scale_down;
+        let own = |group: &Group| {
+            let memory = inputs.memory.group(&group.name);
+            let grows_now = scale_ups.iter().any(|up| up.group == group.name);
+            let raised = if grows_now {
+                Some(inputs.now)
+            } else {
+                memory.last_raise
+            };
+            let causes = [
+                (
+                    raised,
+                    flags.delay_after_add,
+                    "--scale-down-delay-after-add",
+                ),
+                (
+                    memory.removals.last().copied(),
+                    flags.delay_after_delete,
+                    "--scale-down-delay-after-delete",
+                ),
+                (
+                    memory.last_removal_error,
+                    flags.delay_after_failure,
+                    "--scale-down-delay-after-failure",
+                ),
+            ];
+            let ends = causes
+                .into_iter()
+                .filter_map(|(at, delay, flag)| Some((duration::after(at?, delay), flag)));
+            ends.filter(|(until, _)| *until > inputs.now).max()
+        };
+        let mut cooldowns: Vec<_> = inputs.groups.iter().map(own).collect();
+        if !flags.delay_is_local {
+            let longest = cooldowns.iter().copied().max().flatten();
+            cooldowns.fill(longest);
+        }
+        Self(cooldowns)
+    }
+
+    pub fn any(&self) -> bool {
+        self.0.iter().any(Option::is_some)
+    }
+}
+
+/// Room for more removals beside those under way.
+struct Slots {
+    removals: u32,
+    drains: u32,
+}
+
+impl Pass<'_, '_> {
+    /// `before` is the trials' state without the shortlist's removals.
+    pub(super) fn start_ripe(
+        &mut self,
+        unneeded: &[Unneeded],
+        before: Saved,
+        cooldowns: &Cooldowns,
+        pods_are_held: bool,
+    ) -> Vec<Removal> {
+        let going = unneeded.iter().filter(|unneeded| !unneeded.waiting);
+        let ripe: Vec<NodeId> = going
+            .map(|u| u.node)
+            .filter(|&node| self.is_ripe(node, cooldowns))
+            .collect();
+        let mut slots = self.free_slots(pods_are_held);
+        if ripe.is_empty() || slots.removals == 0 {
+            return Vec::new();
+        }
+        self.trials.restore(before);
+        self.trials
+            .avoid(unneeded.iter().map(|unneeded| unneeded.node));
+
+        let mut draining = self
+            .inputs
+            .memory
+            .removals
+            .values()
+            .any(|r| r.drains && !r.committed);
+        let mut started = Vec::new();
+        for node in ripe {
+            let drains = !self.survey.facts.nodes[node.index()].pods.is_empty();
+            if slots.removals == 0
+                || (drains && slots.drains == 0)
+                || self.floors.objection(node).is_some()
+                || self.floors.fuller_zone(node, Timing::AtOnce).is_some()
+            {
+                continue;
+            }
+            // A pause needs its budgets to itself.
+            let accept = |emptied: &Emptied| {
+                emptied.wait.is_empty() && !(emptied.pause && (draining || !drains))
+            };
+            let Ok(emptied) = self.trials.empty(node, &[], self.session, accept) else {
+                continue;
+            };
+            self.floors.take(node);
+            slots.removals -= 1;
+            slots.drains = if emptied.pause {
+                0
+            } else {
+                slots.drains - u32::from(drains)
+            };
+            draining |= drains;
+            started.push((node, emptied.pause));
+        }
+        started
+            .into_iter()
+            .filter_map(|(node, pause)| self.removal(node, pause))
+            .collect()
+    }
+
+    /// If the node has to wait, adds why to its plan.
+    fn is_ripe(&mut self, node: NodeId, cooldowns: &Cooldowns) -> bool {
+        let Some((index, group)) = self.survey.group_of(node) else {
+            return false;
+        };
+        let (now, flags) = (self.inputs.now, &self.inputs.settings.scale_down);
+        let plan = &mut self.plans[node.index()];
+        let (wait, flag): (Duration, _) = match plan.state {
+            NodeState::Unready => (
+                group.options.unready_time.unwrap_or(flags.unready_time),
+                "--scale-down-unready-time",
+            ),
+            _ => (
+                group.options.unneeded_time.unwrap_or(flags.unneeded_time),
+                "--scale-down-unneeded-time",
+            ),
+        };
+        let timer = (
+            duration::after(plan.unneeded_since.unwrap_or(now), wait),
+            flag,
+        );
+        let (code, (until, flag)) = match cooldowns.0[index] {
+            Some(cooldown) if cooldown.0 > timer.0 => ("InCooldown", cooldown),
+            _ if timer.0 > now => ("TimerRunning", timer),
+            _ => return true,
+        };
+        let message = format!(
+            "it can go in {} ({flag})",
+            duration::format(duration::since(now, until))
+        );
+        plan.reasons.push(Reason::host(
+            code,
+            self.inputs.cluster.node(node).object(),
+            message,
+        ));
+        false
+    }
+
+    fn free_slots(&self, pods_are_held: bool) -> Slots {
+        let (now, flags) = (self.inputs.now, &self.inputs.settings.scale_down);
+        let removals = self.inputs.memory.removals.values();
+        let open = removals.clone().filter(|removal| !removal.committed);
+        let pausing = pods_are_held
+            || removals.clone().any(|removal| {
+                let expired = duration::since(removal.started, now) >= flags.spread_pause_timeout;
+                removal.pause && !(removal.committed && expired)
+            });
+        let drains = open.clone().filter(|removal| removal.drains).count() as u32;
+        Slots {
+            removals: flags
+                .max_parallel_removals
+                .saturating_sub(open.count() as u32),
+            drains: if pausing {
+                0
+            } else {
+                flags.max_parallel_drains.saturating_sub(drains)
+            },
+        }
+    }
+
+    fn removal(&self, node: NodeId, pause: bool) -> Option<Removal> {
+        let known = &self.survey.facts.nodes[node.index()];
+        Some(Removal {
+            node,
+            group: self.survey.group_of(node)?.1.name.clone(),
+            instance: self.survey.instances[node.index()].as_ref()?.id.clone(),
+            kind: match known.state {
+                NodeState::Unready => RemovalKind::Unready,
+                _ if known.pods.is_empty() => RemovalKind::Empty,
+                _ => RemovalKind::Underutilized,
+            },
+            moves: self.trials.moves_from(node).collect(),
+            pause,
+        })
+    }
+}

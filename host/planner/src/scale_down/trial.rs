@@ -1,0 +1,270 @@
+//! Emptying a node in simulation.
+
+use std::cmp::Reverse;
+
+use ebbtide_model::policy::{Ruling, Session, TrialMove};
+use ebbtide_model::{NodeId, PodId, Reason};
+use ebbtide_scheduling::{Checkpoint, Destinations, Placement, Refusal};
+
+use crate::survey::Survey;
+
+pub struct Trials<'a, 'p> {
+    survey: &'a Survey,
+    placement: &'a mut Placement<'p>,
+    destinations: Destinations,
+    /// By node: pods that the simulation put there, which need a new place if it goes.
+    guests: Vec<Vec<PodId>>,
+}
+
+/// The trials at one moment.
+pub struct Saved {
+    checkpoint: Checkpoint,
+    guests: Vec<Vec<PodId>>,
+}
+
+pub struct Emptied {
+    /// Some pods fit only with the Node deleted, and in the placement it is.
+    pub pause: bool,
+    /// Waits that the plugins put on the moves.
+    pub wait: Vec<Reason>,
+}
+
+impl<'a, 'p> Trials<'a, 'p> {
+    pub fn new(survey: &'a Survey, placement: &'a mut Placement<'p>) -> Self {
+        Self {
+            survey,
+            placement,
+            destinations: Destinations::new(vec![survey.destinations.clone()]),
+            guests: vec![Vec::new(); survey.facts.nodes.len()],
+        }
+    }
+
+    /// Notes pods that are already bound in the placement as guests.
+    pub fn admit(&mut self, booked: &[(PodId, NodeId)]) {
+        for &(pod, node) in booked {
+            self.guests[node.index()].push(pod);
+        }
+    }
+
+    /// Sends pods to nodes that stay if possible, and else to those that go last.
+    pub fn avoid(&mut self, going: impl DoubleEndedIterator<Item = NodeId>) {
+        let mut stays = vec![false; self.guests.len()];
+        for node in &self.survey.destinations {
+            stays[node.index()] = true;
+        }
+        let last_resort = going
+            .rev()
+            .filter(|n| std::mem::take(&mut stays[n.index()]))
+            .collect();
+        let staying = self
+            .survey
+            .destinations
+            .iter()
+            .copied()
+            .filter(|n| stays[n.index()]);
+        self.destinations = Destinations::new(vec![staying.collect(), last_resort]);
+    }
+
+    pub fn save(&self) -> Saved {
+        Saved {
+            checkpoint: self.placement.checkpoint(),
+            guests: self.guests.clone(),
+        }
+    }
+
+    pub fn restore(&mut self, saved: Saved) {
+        self.placement.rollback(saved.checkpoint);
+        self.guests = saved.guests;
+    }
+
+    pub fn delete(&mut self, node: NodeId) {
+        self.placement.delete(node);
+    }
+
+    /// Books room for pods that will need it whatever we decide, where there is any.
+    pub fn make_room_for(&mut self, pods: impl IntoIterator<Item = PodId>) {
+        for pod in pods {
+            if self.placement.node_of(pod).is_some() {
+                self.placement.unbind(pod);
+            }
+            if let Some(to) = self.place(pod) {
+                self.guests[to.index()].push(pod);
+            }
+        }
+    }
+
+    /// The node's own pods whose successors need a place.
+    pub fn movers(&self, node: NodeId) -> impl Iterator<Item = PodId> + use<'a> {
+        let facts = &self.survey.facts;
+        let needs_place = |pod: &PodId| {
+            !facts.pods[pod.index()].expendable && facts.cluster.pod(*pod).deletion.is_none()
+        };
+        facts.nodes[node.index()]
+            .pods
+            .iter()
+            .copied()
+            .filter(needs_place)
+    }
+
+    /// Where the node's own pods stand now, if elsewhere.
+    pub fn moves_from(&self, node: NodeId) -> impl Iterator<Item = (PodId, NodeId)> {
+        let moved = move |pod| Some((pod, self.placement.node_of(pod).filter(|&to| to != node)?));
+        self.movers(node).filter_map(moved)
+    }
+
+    /// Moves everything off the node if it all fits, the plugins accept the moves and so does
+    /// `accept`. Otherwise changes nothing and returns the reasons, if there are any.
+    pub fn empty(
+        &mut self,
+        node: NodeId,
+        waited_out: &[PodId],
+        session: &mut dyn Session,
+        accept: impl FnOnce(&Emptied) -> bool,
+    ) -> Result<Emptied, Vec<Reason>> {
+        let checkpoint = self.placement.checkpoint();
+        let result = self
+            .find_moves(node, waited_out)
+            .map_err(|reason| vec![reason])
+            .and_then(|moves| {
+                let emptied = self.submit(node, &moves, session)?;
+                if accept(&emptied) {
+                    Ok((moves, emptied))
+                } else {
+                    Err(emptied.wait)
+                }
+            });
+        let (moves, emptied) = result.inspect_err(|_| self.placement.rollback(checkpoint))?;
+        self.guests[node.index()].clear();
+        for step in moves {
+            self.guests[step.to.index()].push(step.pod);
+        }
+        Ok(emptied)
+    }
+
+    fn submit(
+        &self,
+        node: NodeId,
+        moves: &[TrialMove],
+        session: &mut dyn Session,
+    ) -> Result<Emptied, Vec<Reason>> {
+        let is_running =
+            |step: &&TrialMove| self.survey.facts.pods[step.pod.index()].node.is_some();
+        let evictions: Vec<TrialMove> = moves.iter().filter(is_running).cloned().collect();
+        let ruling = match evictions.as_slice() {
+            [] => Ruling::default(),
+            evictions => Ruling::combine(session.judge_moves(node, evictions)),
+        };
+        if !ruling.keep.is_empty() {
+            return Err(ruling.keep);
+        }
+        Ok(Emptied {
+            pause: moves.iter().any(|step| step.paused_by.is_some()),
+            wait: ruling.wait,
+        })
+    }
+
+    /// A drained Node stays a spread domain until it is deleted, so pods are tried with it
+    /// present first, and those that a constraint holds back again with it gone.
+    fn find_moves(&mut self, node: NodeId, waited_out: &[PodId]) -> Result<Vec<TrialMove>, Reason> {
+        let cluster = &self.survey.facts.cluster;
+        let guests = &self.guests[node.index()];
+        let own = self.movers(node).filter(|pod| !waited_out.contains(pod));
+        let mut pods: Vec<PodId> = own.chain(guests.iter().copied()).collect();
+        pods.sort_by_cached_key(|&pod| {
+            let requests = &cluster.pod(pod).spec.requests;
+            (Reverse((requests.cpu_millis, requests.memory_bytes)), pod)
+        });
+        self.placement.close(node);
+        for &pod in self.survey.facts.nodes[node.index()]
+            .pods
+            .iter()
+            .chain(guests)
+        {
+            self.placement.unbind(pod);
+        }
+
+        let mut moves = Vec::with_capacity(pods.len());
+        let mut paused = Vec::new();
+        for pod in pods {
+            match self.place(pod) {
+                Some(to) => moves.push(TrialMove {
+                    pod,
+                    to,
+                    paused_by: None,
+                }),
+                None => match self.holding_constraint(pod) {
+                    Some(constraint) => paused.push((pod, constraint)),
+                    None => return Err(self.no_place(pod)),
+                },
+            }
+        }
+        if !paused.is_empty() {
+            self.placement.delete(node);
+        }
+        for (pod, constraint) in paused {
+            let to = self.place(pod).ok_or_else(|| self.no_place(pod))?;
+            moves.push(TrialMove {
+                pod,
+                to,
+                paused_by: Some(constraint),
+            });
+        }
+        Ok(moves)
+    }
+
+    fn place(&mut self, pod: PodId) -> Option<NodeId> {
+        let to = self.placement.find(pod, &mut self.destinations)?;
+        self.placement.bind(pod, to);
+        Some(to)
+    }
+
+    fn holding_constraint(&mut self, pod: PodId) -> Option<u32> {
+        if self.survey.facts.cluster.pod(pod).spec.spread.is_empty() {
+            return None;
+        }
+        let refusals = self.placement.refusals(pod, &self.destinations);
+        refusals.into_iter().find_map(|(refusal, _)| match refusal {
+            Refusal::Spread { constraint } => Some(constraint),
+            _ => None,
+        })
+    }
+
+    fn no_place(&mut self, id: PodId) -> Reason {
+        let pod = self.survey.facts.cluster.pod(id);
+        if let Some(constraint) = &pod.spec.unmodelled {
+            let message = format!(
+                "{} uses {constraint}, which Ebbtide cannot simulate; move it by hand",
+                pod.key()
+            );
+            return Reason::host("PodImmovable", pod.object(), message);
+        }
+        let describe = |(refusal, nodes): &(Refusal, u32)| {
+            let key = match refusal {
+                Refusal::Spread { constraint } => pod.spec.spread.get(*constraint as usize),
+                _ => None,
+            };
+            let key = key
+                .map(|c| format!(" over {}", c.topology_key))
+                .unwrap_or_default();
+            format!(
+                "{refusal}{key} on {}",
+                ebbtide_model::text::counted(*nodes, "node")
+            )
+        };
+        let refusals = self.placement.refusals(id, &self.destinations);
+        let causes = match refusals.as_slice() {
+            [] => "no other node stays that could take it".to_owned(),
+            refusals => refusals
+                .iter()
+                .take(3)
+                .map(describe)
+                .collect::<Vec<_>>()
+                .join(", "),
+        };
+        let message = format!(
+            "{} fits nowhere else ({causes}); make room or loosen its constraints",
+            pod.key()
+        );
+        Reason::host("NoPlaceToMove", pod.object(), message)
+    }
+}
