@@ -1,0 +1,20 @@
+//! The Kubernetes edge: objects come in as JSON or YAML and leave as `ebbtide_model` types.
+//!
+//! - [`dump`] reads saved `kubectl` output.
+//! - [`manifest`] converts one manifest, for scenarios.
+//!
+//! All of them share one path: an object's JSON is read into the lean structs of `wire`,
+//! converted, and dropped. Replicas share what they have in common through `intern`.
+
+mod convert;
+pub mod dump;
+mod intern;
+mod kind;
+pub mod manifest;
+mod object;
+mod store;
+pub mod text;
+mod wire;
+
+pub use convert::budget::{Amount, BudgetRule};
+pub use object::ObjectError;
