@@ -141,6 +141,18 @@ pub struct Selection {
     /// Best first.
     pub candidates: Vec<NodeId>,
     pub left_out: Vec<(NodeId, Reason)>,
+    /// Those of every plugin in the pipeline.
+    pub quotas: Vec<Quota>,
+}
+
+/// A cap on how many candidates may go, spent only by those that pass every other test.
+#[derive(Clone, Debug)]
+pub struct Quota {
+    pub allowance: u64,
+    /// What removing each node spends.
+    pub costs: Vec<(NodeId, u64)>,
+    /// For a node that costs more than is left.
+    pub reason: Reason,
 }
 
 #[derive(Clone, Debug, PartialEq)]

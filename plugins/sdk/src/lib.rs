@@ -32,6 +32,7 @@ pub mod bindings;
 pub mod cluster;
 #[doc(hidden)]
 pub mod export;
+mod groups;
 pub mod log;
 mod roles;
 mod seconds;
@@ -41,9 +42,10 @@ pub mod testing;
 mod verdict;
 
 pub use bindings::drainability::{Hold, Opinion, PodMove, Verdict};
-pub use bindings::selection::{Choice, LeftOut};
+pub use bindings::selection::{Choice, LeftOut, Quota};
 pub use bindings::soft_taint::Offer;
 pub use bindings::types::*;
+pub use groups::GroupNames;
 pub use roles::{Drainability, Selection, SoftTaint};
 pub use seconds::Seconds;
 pub use settings::{Plugin, Settings};

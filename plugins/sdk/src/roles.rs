@@ -43,10 +43,17 @@ impl Choice {
         let (mut candidates, mut left_out) = (Vec::new(), Vec::new());
         for node in nodes {
             match why_not(node) {
-                Some(reason) => left_out.push(LeftOut { node: node.id, reason }),
+                Some(reason) => left_out.push(LeftOut {
+                    node: node.id,
+                    reason,
+                }),
                 None => candidates.push(node.id),
             }
         }
-        Self { candidates, left_out }
+        Self {
+            candidates,
+            left_out,
+            quotas: Vec::new(),
+        }
     }
 }

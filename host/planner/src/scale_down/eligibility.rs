@@ -8,7 +8,7 @@ use ebbtide_model::policy::{OwnerState, Ruling};
 use ebbtide_model::{Lifecycle, NodeId, Pod, Reason, duration, keys};
 use rustc_hash::FxHashMap;
 
-use super::Pass;
+use super::{Pass, Quotas};
 use crate::survey::Survey;
 
 /// How long past its grace period a pod may take before it counts as stuck.
@@ -110,6 +110,7 @@ impl Pass<'_, '_> {
         // Whatever a policy answers, only an eligible node becomes a candidate, and only once.
         let mut claim = |id: NodeId| is_open.get_mut(id.index()).is_some_and(std::mem::take);
         let selection = self.session.select(&eligible);
+        self.quotas = Quotas::new(selection.quotas);
         for (id, reason) in selection.left_out {
             if claim(id) {
                 self.plans[id.index()].reasons.push(reason);

@@ -6,6 +6,7 @@
 
 mod eligibility;
 mod floors;
+mod quotas;
 mod review;
 mod shortlist;
 mod start;
@@ -20,6 +21,7 @@ use crate::scale_up::Growth;
 use crate::survey::Survey;
 use crate::{Actions, Inputs, Review};
 use floors::Floors;
+use quotas::Quotas;
 use trial::Trials;
 
 pub struct Shrinkage {
@@ -37,6 +39,7 @@ struct Pass<'a, 'p> {
     session: &'a mut dyn Session,
     trials: Trials<'a, 'p>,
     floors: Floors<'a>,
+    quotas: Quotas,
     /// Parallel to the cluster's nodes.
     plans: &'a mut [NodePlan],
 }
@@ -125,6 +128,7 @@ fn with_pass<T: Default>(
         session: &mut *session,
         trials: Trials::new(survey, placement),
         floors: Floors::new(inputs, survey),
+        quotas: Quotas::default(),
         plans,
     });
     let reports = session.finish();

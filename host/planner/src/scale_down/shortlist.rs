@@ -68,7 +68,8 @@ impl Pass<'_, '_> {
         let objection = self
             .floors
             .objection(node)
-            .or_else(|| self.floors.rebalance_objection(node));
+            .or_else(|| self.floors.rebalance_objection(node))
+            .or_else(|| self.quotas.objection(node));
         let trial = match objection {
             Some(reason) => Err(vec![reason]),
             None => self
@@ -86,6 +87,7 @@ impl Pass<'_, '_> {
         };
         self.trials.delete(node);
         self.floors.take(node);
+        self.quotas.take(node);
         plan.reasons.extend(emptied.wait);
         let known = &self.survey.facts.nodes[node.index()];
         plan.unneeded_since = Some(known.unneeded_since.unwrap_or(self.inputs.now));
