@@ -1,0 +1,17 @@
+//! A real Kubernetes control plane on loopback, for tests and benchmarks.
+//!
+//! Nodes are plain objects and a stand-in plays their kubelets; scheduling, budgets, RBAC
+//! and evictions are the real thing. Helpers panic on failure, and a panic prints the end
+//! of every server's log.
+
+mod control_plane;
+mod kubelet;
+pub mod objects;
+mod process;
+mod requests;
+mod wait;
+
+pub use control_plane::{ControlPlane, Options};
+pub use kubelet::LEAVE_ALONE;
+pub use process::{Process, free_port, tool};
+pub use wait::{wait_for, wait_within};

@@ -22,6 +22,16 @@ wire! {
         taints: Vec<Taint>,
     }
 
+    /// Only a Node's provider ID, which must be found even if the rest is unreadable.
+    struct Registration {
+        spec: RegistrationSpec,
+    }
+
+    struct RegistrationSpec {
+        #[serde(rename = "providerID")]
+        provider_id: Name,
+    }
+
     struct NodeStatus {
         capacity: Quantities,
         allocatable: Option<Quantities>,
