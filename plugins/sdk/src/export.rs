@@ -44,7 +44,12 @@ macro_rules! export_role {
         $crate::export_role!($ty, base, export_plugin, plugin::configure);
     };
     (Drainability, $ty:ident) => {
-        $crate::export_role!($ty, drainability_world, export_drainability, drainability::judge_node);
+        $crate::export_role!(
+            $ty,
+            drainability_world,
+            export_drainability,
+            drainability::judge_node
+        );
     };
     (Selection, $ty:ident) => {
         $crate::export_role!($ty, selection_world, export_selection, selection::select);
@@ -55,7 +60,7 @@ macro_rules! export_role {
     ($ty:ident, $world:ident, $export:ident, $interface:ident::$function:ident) => {
         #[cfg(target_family = "wasm")]
         const _: () = {
-            $crate::bindings::$world::$export!($ty with_types_in $crate::bindings::$world);
+    $crate::bindings::$world::$export!($ty with_types_in $crate::bindings::$world);
         };
         // A native build exports nothing, but still checks that the role is implemented.
         let _ = <$ty as $crate::bindings::$interface::Guest>::$function;
@@ -89,7 +94,10 @@ impl<P: Plugin + Described + 'static> plugin::Guest for Component<P> {
             description: description.into(),
         };
         Metadata {
-            name: P::NAME.strip_prefix("ebbtide-plugin-").unwrap_or(P::NAME).into(),
+            name: P::NAME
+                .strip_prefix("ebbtide-plugin-")
+                .unwrap_or(P::NAME)
+                .into(),
             version: P::VERSION.into(),
             description: P::DESCRIPTION.into(),
             settings: P::SETTINGS.iter().map(setting).collect(),

@@ -26,12 +26,17 @@ impl FromStr for Seconds {
     fn from_str(text: &str) -> Result<Self, String> {
         let add = |total: i64, part: &str| {
             let mut units = UNITS.iter();
-            let (digits, size) = units.find_map(|&(unit, size)| Some((part.strip_suffix(unit)?, size)))?;
+            let (digits, size) =
+                units.find_map(|&(unit, size)| Some((part.strip_suffix(unit)?, size)))?;
             total.checked_add(i64::from(digits.parse::<u32>().ok()?) * size)
         };
-        let total = text.split_inclusive(|c: char| !c.is_ascii_digit()).try_fold(0, add);
+        let total = text
+            .split_inclusive(|c: char| !c.is_ascii_digit())
+            .try_fold(0, add);
         total.filter(|_| !text.is_empty()).map(Self).ok_or_else(|| {
-            format!("`{text}` is not a duration: use whole numbers with s, m, h or d, such as 1h30m")
+            format!(
+                "`{text}` is not a duration: use whole numbers with s, m, h or d, such as 1h30m"
+            )
         })
     }
 }
@@ -54,7 +59,9 @@ impl fmt::Display for Seconds {
 
 impl<'de> Deserialize<'de> for Seconds {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
+        String::deserialize(deserializer)?
+            .parse()
+            .map_err(de::Error::custom)
     }
 }
 

@@ -5,7 +5,11 @@ use crate::{Hold, Opinion, Pod, Reason, Subject, Verdict};
 impl Reason {
     /// `code` is stable and in CamelCase; `message` says what is the matter and what to change.
     pub fn new(code: impl Into<String>, message: impl Into<String>) -> Self {
-        Self { code: code.into(), message: message.into(), blame: None }
+        Self {
+            code: code.into(),
+            message: message.into(),
+            blame: None,
+        }
     }
 
     /// Blames another object than the pod or node in question.
@@ -18,12 +22,18 @@ impl Reason {
 impl Verdict {
     /// Keeps the node, and protects its instance from scale-in.
     pub fn block(code: impl Into<String>, message: impl Into<String>) -> Self {
-        Self::Block(Hold { reason: Reason::new(code, message), lasting: true })
+        Self::Block(Hold {
+            reason: Reason::new(code, message),
+            lasting: true,
+        })
     }
 
     /// Stops feeding the node and protects its instance, but does not drain it yet.
     pub fn wait(code: impl Into<String>, message: impl Into<String>) -> Self {
-        Self::Wait(Hold { reason: Reason::new(code, message), lasting: true })
+        Self::Wait(Hold {
+            reason: Reason::new(code, message),
+            lasting: true,
+        })
     }
 
     /// Keeps the node, unless some plugin answers [`Verdict::Allow`].
@@ -52,12 +62,18 @@ impl Verdict {
     }
 
     pub fn on(self, pod: &Pod) -> Opinion {
-        Opinion { pod: Some(pod.id), verdict: self }
+        Opinion {
+            pod: Some(pod.id),
+            verdict: self,
+        }
     }
 
     /// An opinion on the node itself, which no opinion on a pod overrides.
     pub fn on_node(self) -> Opinion {
-        Opinion { pod: None, verdict: self }
+        Opinion {
+            pod: None,
+            verdict: self,
+        }
     }
 
     pub fn reason(&self) -> Option<&Reason> {

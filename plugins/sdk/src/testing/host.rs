@@ -41,12 +41,16 @@ pub fn last_progress() -> Option<Timestamp> {
 
 pub fn flag(name: &str, group: Option<GroupId>) -> Option<FlagValue> {
     let set = |group| WORLD.with_borrow(|world| world.flags.get(&(name.into(), group)).cloned());
-    set(group).or_else(|| set(None)).or_else(|| default_flag(name))
+    set(group)
+        .or_else(|| set(None))
+        .or_else(|| default_flag(name))
 }
 
 fn default_flag(name: &str) -> Option<FlagValue> {
     Some(match name {
-        "scale-down-utilization-threshold" | "scale-down-gpu-utilization-threshold" => FlagValue::Number(0.5),
+        "scale-down-utilization-threshold" | "scale-down-gpu-utilization-threshold" => {
+            FlagValue::Number(0.5)
+        }
         "min-replica-count" => FlagValue::Number(0.0),
         "expendable-pods-priority-cutoff" => FlagValue::Number(-10.0),
         "skip-nodes-with-local-storage"
@@ -89,7 +93,10 @@ pub fn quantities(of: Subject) -> Vec<(String, i64)> {
         Subject::Pod(id) => get_pod(id).requests,
         _ => NOTHING,
     };
-    let all = [("cpu".into(), amounts.cpu_millis), ("memory".into(), amounts.memory_bytes)];
+    let all = [
+        ("cpu".into(), amounts.cpu_millis),
+        ("memory".into(), amounts.memory_bytes),
+    ];
     all.into_iter().filter(|(_, amount)| *amount != 0).collect()
 }
 
@@ -130,7 +137,9 @@ pub fn pod_namespace(pod: PodId) -> String {
 }
 
 pub fn namespace_labels(pod: PodId) -> Vec<(String, String)> {
-    details(Subject::Pod(pod), |details| pairs(&details.namespace_labels))
+    details(Subject::Pod(pod), |details| {
+        pairs(&details.namespace_labels)
+    })
 }
 
 pub fn pod_owner(pod: PodId) -> Option<Owner> {
@@ -182,7 +191,10 @@ pub fn group_zones(group: GroupId) -> Vec<ZoneTotals> {
             requested: sum(|node| node.requested),
         }
     };
-    members.chunk_by(|a, b| a.zone() == b.zone()).map(totals).collect()
+    members
+        .chunk_by(|a, b| a.zone() == b.zone())
+        .map(totals)
+        .collect()
 }
 
 pub fn group_removals(group: GroupId) -> Vec<Timestamp> {

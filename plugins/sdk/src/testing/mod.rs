@@ -90,7 +90,15 @@ pub fn set_flag(name: &str, group: Option<GroupId>, value: FlagValue) {
 }
 
 pub fn group(name: &str) -> Draft<Group> {
-    Draft::new(name, Group { id: 0, min: 0, max: 10, desired: 0 })
+    Draft::new(
+        name,
+        Group {
+            id: 0,
+            min: 0,
+            max: 10,
+            desired: 0,
+        },
+    )
 }
 
 pub fn node(name: &str) -> Draft<Node> {
@@ -104,13 +112,19 @@ pub fn node(name: &str) -> Draft<Node> {
         created: YESTERDAY,
         unneeded_since: None,
         pod_count: 0,
-        allocatable: Resources { cpu_millis: 4000, memory_bytes: 16 << 30 },
+        allocatable: Resources {
+            cpu_millis: 4000,
+            memory_bytes: 16 << 30,
+        },
         requested: NOTHING,
     };
     Draft::new(name, node)
 }
 
-const NOTHING: Resources = Resources { cpu_millis: 0, memory_bytes: 0 };
+const NOTHING: Resources = Resources {
+    cpu_millis: 0,
+    memory_bytes: 0,
+};
 
 /// `key` is `namespace/name`, or a name in `default`.
 pub fn pod(key: &str) -> Draft<Pod> {
@@ -155,7 +169,10 @@ pub fn budget(name: &str, disruptions_allowed: i32) -> Draft<Budget> {
 
 impl<T: Copy> Draft<T> {
     fn new(name: &str, record: T) -> Self {
-        let details = Details { name: name.into(), ..Details::default() };
+        let details = Details {
+            name: name.into(),
+            ..Details::default()
+        };
         Self { record, details }
     }
 
@@ -239,17 +256,25 @@ impl Draft<Pod> {
             _ => ("example.com", Ownership::Custom),
         };
         let (api_group, kind, name) = (api_group.into(), kind.into(), name.into());
-        self.details.owner = Some(Owner { api_group, kind, name });
+        self.details.owner = Some(Owner {
+            api_group,
+            kind,
+            name,
+        });
         self.with(|pod| pod.ownership = ownership)
     }
 
     pub fn bare(mut self) -> Self {
         self.details.owner = None;
-        self.with(|pod| (pod.ownership, pod.owner_replicas, pod.owner_pods) = (Ownership::Bare, None, 0))
+        self.with(|pod| {
+            (pod.ownership, pod.owner_replicas, pod.owner_pods) = (Ownership::Bare, None, 0)
+        })
     }
 
     pub fn namespace_label(mut self, key: &str, value: &str) -> Self {
-        self.details.namespace_labels.insert(key.into(), value.into());
+        self.details
+            .namespace_labels
+            .insert(key.into(), value.into());
         self
     }
 
@@ -260,7 +285,10 @@ impl Draft<Pod> {
     }
 
     pub fn volume(mut self, name: &str, kind: VolumeKind) -> Self {
-        self.details.volumes.push(LocalVolume { name: name.into(), kind });
+        self.details.volumes.push(LocalVolume {
+            name: name.into(),
+            kind,
+        });
         self.with(|pod| pod.local_volume_count += 1)
     }
 
