@@ -45,12 +45,22 @@ impl<'a> Placement<'a> {
         }
     }
 
+    /// Added and deleted nodes included.
+    pub fn node_count(&self) -> usize {
+        self.index.nodes.len()
+    }
+
     pub fn node(&self, node: NodeId) -> &Arc<Node> {
         &self.index.nodes[node.index()].node
     }
 
     pub fn pod(&self, pod: PodId) -> &Arc<Pod> {
         self.index.pods.get(pod)
+    }
+
+    /// In no particular order.
+    pub fn pods_on(&self, node: NodeId) -> &[PodId] {
+        &self.index.nodes[node.index()].pods
     }
 
     pub fn node_of(&self, pod: PodId) -> Option<NodeId> {

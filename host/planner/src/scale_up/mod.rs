@@ -1,11 +1,35 @@
 //! Which groups grow, and what becomes of each pending pod.
+//!
+//! A pod takes the first room it finds: on a node that exists, on one that a removal's end
+//! will open to it, on one that is on its way, and only then on a new one.
+
+mod ceilings;
+mod estimate;
+mod expander;
+mod outcomes;
+mod packing;
+mod priorities;
+mod similar;
+mod source;
+mod stuck;
+mod supply;
+mod template;
+mod triage;
+mod upcoming;
+mod waiting;
+mod zones;
 
 use ebbtide_model::plan::{PendingPod, ScaleUp};
-use ebbtide_model::{NodeId, PodId};
-use ebbtide_scheduling::Placement;
+use ebbtide_model::{NodeId, PodId, duration};
+use ebbtide_scheduling::{Destinations, Placement};
 
 use crate::Memory;
 use crate::survey::Survey;
+use expander::Expanders;
+use outcomes::{Landing, Outcomes};
+use supply::Supply;
+use triage::Triage;
+use waiting::Class;
 
 #[derive(Default)]
 pub struct Growth {
@@ -19,19 +43,118 @@ pub struct Growth {
     pub warnings: Vec<String>,
 }
 
+/// One loop's scale-up in progress.
+struct Pass<'a, 'p> {
+    survey: &'a Survey,
+    memory: &'a Memory,
+    placement: &'a mut Placement<'p>,
+    /// Every node that takes pods: real ones first, then made-up ones as they are added.
+    open: Destinations,
+    /// The pods without a place so far, in the order they get to choose.
+    classes: Vec<Class>,
+    outcomes: Outcomes<'a>,
+}
+
 /// `placement` arrives with the leaving nodes closed, and is left as it was but for
 /// [`Growth::booked`].
-///
-/// Every pod of `survey.unbound` that would take room is first tried on
-/// `survey.destinations`, even if the scheduler has not judged it yet; only unschedulable
-/// ones can cause growth. What is left is tried with the Nodes of `memory.removals` younger
-/// than `--spread-pause-timeout` deleted (those are held: outcome `fits`, with a reason),
-/// then on each group's upcoming nodes, then on new ones. A Starting node is one of the
-/// upcoming, so it must not also count as an empty spread domain.
-///
-/// Nothing grows under `survey.brake`, nor a group with an obstacle. A group whose
-/// `last_failure` came after a pod was created is tried for that pod only when no other
-/// group can help. "Random" choices derive from the inputs.
-pub fn plan(_survey: &Survey, _memory: &Memory, _placement: &mut Placement) -> Growth {
-    Growth::default()
+pub fn plan(survey: &Survey, memory: &Memory, placement: &mut Placement) -> Growth {
+    let mut warnings = Vec::new();
+    let expanders = Expanders::new(&survey.facts, &mut warnings);
+    let start = placement.checkpoint();
+    let mut pass = Pass {
+        survey,
+        memory,
+        placement,
+        open: Destinations::new(vec![survey.destinations.clone()]),
+        classes: Vec::new(),
+        outcomes: Outcomes::new(&survey.facts),
+    };
+    pass.gather();
+    pass.place_on_real_nodes(Landing::Existing);
+    if pass.finish_recent_removals() {
+        pass.place_on_real_nodes(|_| Landing::Held);
+    }
+    pass.set_aside_unproven();
+    let scale_ups = pass.grow(&expanders);
+
+    let growth = pass.outcomes.into_growth(scale_ups, warnings);
+    placement.rollback(start);
+    for &(pod, node) in &growth.booked {
+        placement.bind(pod, node);
+    }
+    growth
+}
+
+impl Pass<'_, '_> {
+    fn gather(&mut self) {
+        let mut waiting = Vec::new();
+        for &pod in &self.survey.unbound {
+            match triage::sort(self.survey, pod) {
+                Triage::Ignored(reason) => self.outcomes.ignore(pod, reason),
+                Triage::Nominated(node) => {
+                    self.placement.bind(pod, node);
+                    self.outcomes.land(pod, Landing::Existing(node));
+                }
+                Triage::Waiting => waiting.push(pod),
+            }
+        }
+        self.classes = waiting::classes(&self.survey.facts.cluster, waiting);
+    }
+
+    fn place_on_real_nodes(&mut self, landing: impl Fn(NodeId) -> Landing) {
+        for class in &mut self.classes {
+            class.offer(&self.survey.facts.cluster, |pod| {
+                let found = self.placement.find(pod, &mut self.open);
+                found.is_some_and(|node| {
+                    self.placement.bind(pod, node);
+                    self.outcomes.land(pod, landing(node));
+                    true
+                })
+            });
+        }
+    }
+
+    /// A drained Node holds spread pods back until it is deleted. Buying a node for them
+    /// would undo the removal, so for a while it is taken to be gone.
+    fn finish_recent_removals(&mut self) -> bool {
+        let facts = &self.survey.facts;
+        let timeout = facts.settings.scale_down.spread_pause_timeout;
+        let recent = (self.memory.removals.iter())
+            .filter(|(_, removal)| duration::since(removal.started, facts.now) < timeout)
+            .filter_map(|(name, _)| facts.cluster.find_node(name));
+        let mut any = false;
+        for node in recent {
+            self.placement.delete(node);
+            any = true;
+        }
+        any
+    }
+
+    /// Pods take room on real nodes from birth, but must prove their need to cause growth.
+    fn set_aside_unproven(&mut self) {
+        let mut proven = Vec::new();
+        for pod in self.classes.drain(..).flat_map(|class| class.pods) {
+            match triage::unproven(&self.survey.facts, pod) {
+                Some(reason) => self.outcomes.ignore(pod, reason),
+                None => proven.push(pod),
+            }
+        }
+        self.classes = waiting::classes(&self.survey.facts.cluster, proven);
+    }
+
+    fn grow(&mut self, expanders: &Expanders) -> Vec<ScaleUp> {
+        let settings = &self.survey.facts.settings.scale_up;
+        if self.classes.is_empty() && !settings.enforce_min_size {
+            return Vec::new();
+        }
+        let mut supply = Supply::new(self.survey, self.memory, self.placement);
+        self.match_classes(&mut supply);
+        self.add_upcoming(&mut supply);
+        if settings.enforce_min_size {
+            self.raise_to_minimums(&mut supply);
+        }
+        self.pack(&mut supply, expanders);
+        self.explain_stuck(&supply);
+        supply.scale_ups()
+    }
 }

@@ -24,7 +24,16 @@ pub struct Destinations(RefCell<Sieves>);
 impl Destinations {
     /// An earlier tier is preferred and, inside a tier, an earlier node.
     pub fn new(tiers: Vec<Vec<NodeId>>) -> Self {
-        Self(RefCell::new(Sieves::new(tiers.into_iter().flatten())))
+        let mut destinations = Self(RefCell::default());
+        for node in tiers.into_iter().flatten() {
+            destinations.push(node);
+        }
+        destinations
+    }
+
+    /// Adds a node as the last resort.
+    pub fn push(&mut self, node: NodeId) {
+        self.0.get_mut().push(node);
     }
 
     pub(crate) fn first_fit(

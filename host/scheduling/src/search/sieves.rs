@@ -6,6 +6,7 @@ use ebbtide_model::pod::Toleration;
 use ebbtide_model::{Name, NodeId};
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use crate::Refusal;
 use crate::filters::{attach_limits, taints};
@@ -52,17 +53,36 @@ impl Changing {
 }
 
 /// The nodes that refuse one list of tolerations.
+#[derive(Default)]
 pub struct Tainted {
+    tolerations: Vec<Toleration>,
     pub all: FixedBitSet,
     pub by_cause: BTreeMap<Refusal, FixedBitSet>,
 }
 
+impl Tainted {
+    fn cover(&mut self, index: &Index<'_>, order: &[NodeId], from: usize) {
+        for (place, node) in order.iter().enumerate().skip(from) {
+            if let Err(cause) = taints::check(&self.tolerations, &index.nodes[node.index()].node) {
+                self.all.grow_and_insert(place);
+                self.by_cause
+                    .entry(cause)
+                    .or_default()
+                    .grow_and_insert(place);
+            }
+        }
+    }
+}
+
+#[derive(Default)]
 pub struct Sieves {
     order: Vec<NodeId>,
     /// By node ID, its place in `order`.
     places: Vec<Option<u32>>,
     /// How many of the placement's changes `changing` reflects.
     seen: usize,
+    /// How much of `order` the bitsets cover.
+    covered: usize,
     changing: FxHashMap<Changing, FixedBitSet>,
     /// Nodes in a domain or, for `None`, in any domain of the topology.
     labelled: FxHashMap<(TopologyId, Option<Domain>), FixedBitSet>,
@@ -70,23 +90,12 @@ pub struct Sieves {
 }
 
 impl Sieves {
-    pub fn new(nodes: impl Iterator<Item = NodeId>) -> Self {
-        let (mut order, mut places) = (Vec::new(), Vec::new());
-        for node in nodes {
-            places.resize(places.len().max(node.index() + 1), None);
-            places[node.index()].get_or_insert_with(|| {
-                order.push(node);
-                order.len() as u32 - 1
-            });
-        }
-        Self {
-            order,
-            places,
-            seen: 0,
-            changing: FxHashMap::default(),
-            labelled: FxHashMap::default(),
-            tainted: FxHashMap::default(),
-        }
+    pub fn push(&mut self, node: NodeId) {
+        (self.places).resize(self.places.len().max(node.index() + 1), None);
+        self.places[node.index()].get_or_insert_with(|| {
+            self.order.push(node);
+            self.order.len() as u32 - 1
+        });
     }
 
     pub fn node_at(&self, place: usize) -> NodeId {
@@ -101,15 +110,26 @@ impl Sieves {
         FixedBitSet::with_capacity(self.order.len())
     }
 
+    /// Takes in the placement's new changes, and the nodes pushed since the last time.
     pub fn catch_up(&mut self, index: &Index<'_>, changed: &[NodeId]) {
         let news = &changed[std::mem::replace(&mut self.seen, changed.len())..];
-        if self.changing.is_empty() {
-            return;
+        let pushed = std::mem::replace(&mut self.covered, self.order.len())..self.order.len();
+        if !pushed.is_empty() {
+            for (&(topology, domain), nodes) in &mut self.labelled {
+                nodes.grow(pushed.end);
+                let is_in = |&place: &usize| is_in(index, topology, domain, self.order[place]);
+                nodes.extend(pushed.clone().filter(is_in));
+            }
+            for tainted in self.tainted.values_mut() {
+                tainted.cover(index, &self.order, pushed.start);
+            }
         }
-        let mut places: Vec<usize> = news.iter().filter_map(|&n| self.place_of(n)).collect();
+        let moved = news.iter().filter_map(|&node| self.place_of(node));
+        let mut places: SmallVec<[usize; 16]> = moved.chain(pushed).collect();
         places.sort_unstable();
         places.dedup();
         for (property, nodes) in &mut self.changing {
+            nodes.grow(self.order.len());
             for &place in &places {
                 nodes.set(place, property.holds(index, self.order[place]));
             }
@@ -127,29 +147,26 @@ impl Sieves {
         topology: TopologyId,
         domain: Option<Domain>,
     ) -> &FixedBitSet {
-        self.labelled.entry((topology, domain)).or_insert_with(|| {
-            let topology = index.census.topology(topology);
-            let is_wanted = |found| domain.is_none_or(|wanted| wanted == found);
-            select(&self.order, |n| {
-                topology.domain_of(n).is_some_and(is_wanted)
-            })
-        })
+        let entry = self.labelled.entry((topology, domain));
+        entry.or_insert_with(|| select(&self.order, |n| is_in(index, topology, domain, n)))
     }
 
     /// `id` must be equal for equal tolerations.
     pub fn tainted(&mut self, index: &Index, id: usize, tolerations: &[Toleration]) -> &Tainted {
         self.tainted.entry(id).or_insert_with(|| {
-            let none = || FixedBitSet::with_capacity(self.order.len());
-            let (mut all, mut by_cause) = (none(), BTreeMap::new());
-            for (place, node) in self.order.iter().enumerate() {
-                if let Err(cause) = taints::check(tolerations, &index.nodes[node.index()].node) {
-                    all.insert(place);
-                    by_cause.entry(cause).or_insert_with(none).insert(place);
-                }
-            }
-            Tainted { all, by_cause }
+            let mut tainted = Tainted {
+                tolerations: tolerations.to_vec(),
+                ..Tainted::default()
+            };
+            tainted.cover(index, &self.order, 0);
+            tainted
         })
     }
+}
+
+fn is_in(index: &Index<'_>, topology: TopologyId, domain: Option<Domain>, node: NodeId) -> bool {
+    let found = index.census.topology(topology).domain_of(node);
+    found.is_some() && (domain.is_none() || domain == found)
 }
 
 fn select(order: &[NodeId], test: impl Fn(NodeId) -> bool) -> FixedBitSet {

@@ -1,0 +1,241 @@
+//! Packs the waiting pods onto new nodes, from as many groups as it takes.
+//!
+//! The expanders choose one group after another. A pod takes the first open node that
+//! fits it, and otherwise a new one from the earliest choice that can give it one. Choices
+//! stay in play, which lets a spread workload alternate between zonal groups.
+
+use std::cmp::Reverse;
+
+use ebbtide_model::{NodeId, PodId};
+use ebbtide_scheduling::Refusal;
+
+use super::Pass;
+use super::estimate::estimate;
+use super::expander::{Candidate, Expanders};
+use super::outcomes::Landing;
+use super::similar::are_similar;
+use super::source::{Reach, Source};
+use super::supply::Supply;
+use super::waiting::{Class, Standing};
+
+/// A group that the expanders chose, and those that are kept level with it.
+pub struct Choice {
+    groups: Vec<usize>,
+    reach: Reach,
+}
+
+impl Pass<'_, '_> {
+    /// Works out which groups can host which class. Classes with the fewest groups then go
+    /// first, lest others take the only nodes that suit them.
+    pub(super) fn match_classes(&mut self, supply: &mut Supply) {
+        let mut groups = vec![0; self.classes.len()];
+        for source in &mut supply.sources {
+            let mut hosts = vec![0; self.classes.len()];
+            self.probe(source, |class, zone, verdict| {
+                if verdict
+                    .err()
+                    .is_none_or(|cause| depends_on_other_pods(&cause))
+                {
+                    groups[class.id] += u32::from(hosts[class.id] == 0);
+                    hosts[class.id] |= 1 << zone;
+                }
+            });
+            source.hosts = hosts;
+        }
+        (self.classes)
+            .sort_by_key(|class| (Reverse(class.spec.priority), groups[class.standing.id]));
+    }
+
+    /// Tries a pod of each class that still waits on an empty new node in each zone.
+    pub(super) fn probe(
+        &mut self,
+        source: &Source,
+        mut report: impl FnMut(Standing, usize, Result<(), Refusal>),
+    ) {
+        let Some(template) = &source.template else {
+            return;
+        };
+        for zone in 0..source.zones.count() {
+            let before = self.placement.checkpoint();
+            let node = template.add(self.placement, zone);
+            for class in &self.classes {
+                if let Some(&pod) = class.pods.first() {
+                    report(class.standing, zone, self.placement.check(pod, node));
+                }
+            }
+            self.placement.rollback(before);
+        }
+    }
+
+    pub(super) fn pack(&mut self, supply: &mut Supply, expanders: &Expanders) {
+        for reach in [Reach::Dependable, Reach::Failed, Reach::Gamble] {
+            let mut unchosen: Vec<usize> = (0..supply.sources.len()).collect();
+            let mut choices = Vec::new();
+            while let Some(groups) = self.choose(supply, expanders, &mut unchosen, reach) {
+                choices.push(Choice { groups, reach });
+                self.fill_latest(supply, &choices);
+            }
+            // A pod placed late may be the one that another's affinity was waiting for.
+            while !choices.is_empty() && self.sweep(supply, &choices) {}
+        }
+    }
+
+    /// Takes the expanders' favourite, and the groups similar to it, out of `unchosen`.
+    fn choose(
+        &self,
+        supply: &Supply,
+        expanders: &Expanders,
+        unchosen: &mut Vec<usize>,
+        reach: Reach,
+    ) -> Option<Vec<usize>> {
+        let first_pod = self.placement.pod(*self.classes.first()?.pods.first()?);
+        let candidate = |&group: &usize| {
+            let source = &supply.sources[group];
+            let served = (self.classes.iter()).filter(|class| source.serves(class.standing, reach));
+            let headroom = supply.headroom(group).ok()?;
+            let estimate = estimate(self.placement, source.template.as_ref()?, served, headroom)?;
+            Some(Candidate { group, estimate })
+        };
+        let mut candidates: Vec<Candidate> = unchosen.iter().filter_map(candidate).collect();
+        *unchosen = candidates.iter().map(|candidate| candidate.group).collect();
+        if reach == Reach::Failed {
+            // Take turns, or a preferred group would be retried for ever.
+            let failed_at = |c: &Candidate| supply.sources[c.group].memory.last_failure;
+            let longest_ago = candidates.iter().map(failed_at).min()?;
+            candidates.retain(|candidate| failed_at(candidate) == longest_ago);
+        }
+        let winner = expanders.pick(candidates, first_pod)?;
+        let settings = &self.survey.facts.settings.scale_up;
+        let is_chosen = |group: &mut usize| {
+            let [a, b] = [winner, *group].map(|at| &supply.sources[at]);
+            *group == winner || (settings.balance_similar_groups && are_similar(a, b, settings))
+        };
+        Some(unchosen.extract_if(.., is_chosen).collect())
+    }
+
+    /// Places what the latest choice makes room for. Earlier choices have had their turn,
+    /// so a class goes back to them only once it has moved.
+    fn fill_latest(&mut self, supply: &mut Supply, choices: &[Choice]) {
+        let latest = &choices[choices.len() - 1..];
+        let Choice { groups, reach } = &latest[0];
+        self.for_each_class(|pass, class| {
+            let (standing, survey) = (class.standing, pass.survey);
+            if !groups
+                .iter()
+                .any(|&at| supply.sources[at].serves(standing, *reach))
+            {
+                return;
+            }
+            let (mut in_play, mut is_spent) = (latest, false);
+            class.offer(&survey.facts.cluster, |pod| {
+                if is_spent {
+                    return false;
+                }
+                let placed = pass.place(supply, in_play, standing, pod);
+                match placed {
+                    true => in_play = choices,
+                    false => is_spent = groups.iter().all(|&at| supply.headroom(at).is_err()),
+                }
+                placed
+            });
+        });
+    }
+
+    /// Offers every waiting pod a place. True if any took one.
+    pub(super) fn sweep(&mut self, supply: &mut Supply, choices: &[Choice]) -> bool {
+        let mut any = false;
+        self.for_each_class(|pass, class| {
+            let (standing, survey) = (class.standing, pass.survey);
+            any |= class.offer(&survey.facts.cluster, |pod| {
+                pass.place(supply, choices, standing, pod)
+            });
+        });
+        any
+    }
+
+    /// Afterwards drops the classes that no longer wait.
+    fn for_each_class(&mut self, mut work: impl FnMut(&mut Self, &mut Class)) {
+        let mut classes = std::mem::take(&mut self.classes);
+        classes.retain_mut(|class| {
+            work(self, class);
+            !class.pods.is_empty()
+        });
+        self.classes = classes;
+    }
+
+    fn place(
+        &mut self,
+        supply: &mut Supply,
+        choices: &[Choice],
+        class: Standing,
+        pod: PodId,
+    ) -> bool {
+        let found = self.placement.find(pod, &mut self.open).or_else(|| {
+            choices.iter().find_map(|Choice { groups, reach }| {
+                let serves = |group: &usize| supply.sources[*group].serves(class, *reach);
+                let mut groups: Vec<usize> = groups.iter().copied().filter(serves).collect();
+                groups.sort_by_key(|&group| supply.sources[group].size());
+                groups.into_iter().find_map(|group| {
+                    let spare = supply.sources[group].spare_nodes(class, *reach);
+                    self.open_node(supply, group, pod, spare)
+                })
+            })
+        });
+        found.is_some_and(|node| {
+            self.placement.bind(pod, node);
+            self.outcomes.land(pod, supply.receive(node));
+            true
+        })
+    }
+
+    /// Adds a node that takes the pod, after at most `spare` others that AWS would put in
+    /// zones where it cannot go. Adds nothing if that is not enough.
+    fn open_node(
+        &mut self,
+        supply: &mut Supply,
+        group: usize,
+        pod: PodId,
+        spare: usize,
+    ) -> Option<NodeId> {
+        let most = (supply.headroom(group).ok()? as usize).min(spare + 1);
+        let source = &supply.sources[group];
+        let template = source.template.as_ref()?;
+        let start = self.placement.checkpoint();
+        let mut zones = source.zones.clone();
+        let mut nodes = Vec::new();
+        while nodes.len() < most {
+            let hit = zones.emptiest().find_map(|zone| {
+                let before = self.placement.checkpoint();
+                let node = template.add(self.placement, zone);
+                let verdict = self.placement.check(pod, node);
+                let verdict = verdict.inspect_err(|_| self.placement.rollback(before));
+                verdict.ok().map(|()| (zone, node))
+            });
+            let Some((zone, node)) = hit else {
+                nodes.push(template.add(self.placement, zones.launch_anywhere()));
+                continue;
+            };
+            zones.launch_in(zone);
+            supply.sources[group].zones = zones;
+            for node in nodes.into_iter().chain([node]) {
+                supply.buy(group);
+                supply.note(node, Landing::New(group));
+                self.open.push(node);
+            }
+            return Some(node);
+        }
+        self.placement.rollback(start);
+        None
+    }
+}
+
+/// Such a refusal may lift as packing goes on, so it does not rule a group out.
+pub fn depends_on_other_pods(refusal: &Refusal) -> bool {
+    matches!(
+        refusal,
+        Refusal::Spread { .. }
+            | Refusal::PodAffinity
+            | Refusal::PodAntiAffinity
+            | Refusal::ExistingAntiAffinity
+    )
+}

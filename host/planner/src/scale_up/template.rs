@@ -1,0 +1,248 @@
+//! What a group's next node will look like.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use ebbtide_model::plan::NodeState;
+use ebbtide_model::policy::Facts;
+use ebbtide_model::settings::HealthSettings;
+use ebbtide_model::storage::AttachLimits;
+use ebbtide_model::{Name, Node, NodeId, NodeTemplate, Pod, Resources, Taint, duration, keys};
+use ebbtide_scheduling::Placement;
+
+use super::zones;
+use crate::survey::{Survey, is_startup_taint};
+
+/// The priority of `system-node-critical`.
+const NODE_CRITICAL: i32 = 2_000_001_000;
+
+/// Labels that follow from the instance type.
+const TYPE_LABELS: [&str; 4] = [
+    keys::INSTANCE_TYPE,
+    "beta.kubernetes.io/instance-type",
+    "kubernetes.io/arch",
+    "beta.kubernetes.io/arch",
+];
+
+/// Taints that tell of one node's condition, which a new node will not share.
+const PASSING_TAINTS: [&str; 13] = [
+    keys::HARD_TAINT,
+    keys::SOFT_TAINT,
+    "node.kubernetes.io/not-ready",
+    "node.kubernetes.io/unreachable",
+    "node.kubernetes.io/unschedulable",
+    "node.kubernetes.io/memory-pressure",
+    "node.kubernetes.io/disk-pressure",
+    "node.kubernetes.io/network-unavailable",
+    "node.kubernetes.io/pid-pressure",
+    "node.kubernetes.io/out-of-service",
+    "node.cloudprovider.kubernetes.io/uninitialized",
+    "node.cloudprovider.kubernetes.io/shutdown",
+    "NodeWithImpairedVolumes",
+];
+
+pub struct Template {
+    /// One for each zone of the group, and never none.
+    nodes: Vec<Node>,
+    pub attach_limits: AttachLimits,
+    daemons: Vec<Arc<Pod>>,
+    /// Allocatable, less what the daemons take.
+    pub free: Resources,
+    /// It is a copy of a real node.
+    pub is_sampled: bool,
+}
+
+impl Template {
+    /// From a working node of the group, or else from AWS, or else from any node it has.
+    pub fn of(
+        survey: &Survey,
+        group: usize,
+        zones: &[Name],
+        placement: &mut Placement,
+    ) -> Option<Self> {
+        let facts = &survey.facts;
+        let from_aws = facts.groups[group].template.as_deref();
+        let (mut node, sample) = match (pick_sample(survey, group), from_aws) {
+            (Some(id), _) => (Node::clone(facts.cluster.node(id)), Some(id)),
+            (None, Some(from_aws)) => (imagined(from_aws), None),
+            (None, None) => return None,
+        };
+        let sampled_limits = sample.and(facts.cluster.storage.attach_limits.get(&node.name));
+        let attach_limits = sampled_limits.or(from_aws.map(|aws| &aws.attach_limits));
+        let home = match sample {
+            Some(_) => node.zone().map(Name::from),
+            None => zones.first().cloned(),
+        };
+        if let Some(from_aws) = from_aws {
+            resize(&mut node, from_aws);
+        }
+        settle(&mut node, &facts.settings.health);
+        let mut template = Self {
+            nodes: zones::copies(&facts.cluster, &node, home.as_deref(), zones),
+            attach_limits: attach_limits.cloned().unwrap_or_default(),
+            daemons: Vec::new(),
+            free: node.allocatable,
+            is_sampled: sample.is_some(),
+        };
+        template.add_daemons(survey, sample, placement);
+        Some(template)
+    }
+
+    /// As it would be in the group's first zone.
+    pub fn node(&self) -> &Node {
+        &self.nodes[0]
+    }
+
+    /// Adds a node to the placement, with its daemons running.
+    pub fn add(&self, placement: &mut Placement, zone: usize) -> NodeId {
+        let mut node = self.nodes[zone].clone();
+        // No real node can have this name, nor two made-up ones that exist at once.
+        node.name = format!("new node {}", placement.node_count()).into();
+        node.labels = node.labels.with(keys::HOSTNAME, Some(&node.name));
+        let id = placement.add_node(Arc::new(node), &self.attach_limits);
+        for daemon in &self.daemons {
+            let pod = placement.add_pod(daemon.clone());
+            placement.bind(pod, id);
+        }
+        id
+    }
+
+    fn add_daemons(&mut self, survey: &Survey, sample: Option<NodeId>, placement: &mut Placement) {
+        let facts = &survey.facts;
+        let residents = sample.iter().flat_map(|id| &survey.residents[id.index()]);
+        let pods = residents.map(|&pod| facts.cluster.pod(pod));
+        let running = pods.filter(|pod| !pod.occupies_node() && pod.deletion.is_none());
+        self.daemons = running.cloned().collect();
+
+        let takes_all = sample.is_none() || facts.settings.scale_up.force_daemonsets;
+        let is_due = |daemon: &Pod| takes_all || daemon.spec.priority >= NODE_CRITICAL;
+        let before = placement.checkpoint();
+        let node = self.add(placement, 0);
+        let started = start_daemons(facts, placement, node, &self.daemons, is_due);
+        placement.rollback(before);
+        self.daemons.extend(started);
+        for daemon in &self.daemons {
+            take(&mut self.free, &daemon.spec.requests, 1);
+        }
+    }
+}
+
+/// Binds a pod of each DaemonSet that is due on the node and not among `present`.
+pub fn start_daemons(
+    facts: &Facts,
+    placement: &mut Placement,
+    node: NodeId,
+    present: &[Arc<Pod>],
+    is_due: impl Fn(&Pod) -> bool,
+) -> Vec<Arc<Pod>> {
+    let mut started = Vec::new();
+    for daemon in &facts.cluster.daemon_templates {
+        let owner = |pod: &Pod| pod.owner.as_ref().map(|owner| owner.name.clone());
+        let is_its =
+            |pod: &Arc<Pod>| pod.namespace == daemon.namespace && owner(pod) == owner(daemon);
+        if is_due(daemon) && !present.iter().any(is_its) {
+            let pod = placement.add_pod(daemon.clone());
+            if placement.check(pod, node).is_ok() {
+                placement.bind(pod, node);
+                started.push(daemon.clone());
+            }
+        }
+    }
+    started
+}
+
+/// Takes the room of `count` pods out of `free`.
+pub fn take(free: &mut Resources, requests: &Resources, count: i64) {
+    free.pods -= count;
+    for (name, amount) in requests.iter() {
+        free.set(
+            name,
+            free.get(name).saturating_sub(amount.saturating_mul(count)),
+        );
+    }
+}
+
+/// Makes the node what it will be once it has started and is in good health.
+pub fn settle(node: &mut Node, health: &HealthSettings) {
+    let passes = |taint: &Taint| {
+        PASSING_TAINTS.contains(&taint.key.as_str())
+            || is_startup_taint(taint, health)
+            || taint.key.starts_with(keys::STATUS_TAINT_PREFIX)
+            || health.status_taints.contains(&taint.key)
+    };
+    node.taints.retain(|taint| !passes(taint));
+    node.unschedulable = false;
+}
+
+/// Whether the node is still coming up. That includes a young, Ready one whose device
+/// plugins have yet to report what AWS says it has.
+pub fn is_arriving(facts: &Facts, id: NodeId) -> bool {
+    let (node, about) = (facts.cluster.node(id), &facts.nodes[id.index()]);
+    let lacks_devices = || {
+        let from_aws = about
+            .group
+            .and_then(|at| facts.groups[at as usize].template.as_ref());
+        let mut devices = from_aws.iter().flat_map(|aws| &aws.allocatable.extended);
+        devices.any(|(name, _)| node.allocatable.get(name) == 0)
+    };
+    let age = duration::since(node.created, facts.now);
+    match about.state {
+        NodeState::Starting => true,
+        NodeState::Ready => {
+            age < facts.settings.health.max_node_startup_time
+                && !node.unschedulable
+                && lacks_devices()
+        }
+        NodeState::Unready | NodeState::Leaving => false,
+    }
+}
+
+/// Prefers a node of the type that AWS would launch, then the smallest, then the newest.
+fn pick_sample(survey: &Survey, group: usize) -> Option<NodeId> {
+    let facts = &survey.facts;
+    let from_aws = facts.groups[group].template.as_deref();
+    let works =
+        |id: NodeId| survey.destinations.binary_search(&id).is_ok() && !is_arriving(facts, id);
+    let members = survey.groups[group].nodes.iter().copied();
+    let usable = members.filter(|&id| from_aws.is_none() || works(id));
+    usable.min_by_key(|&id| {
+        let node = facts.cluster.node(id);
+        let is_other_type = from_aws.is_some_and(|aws| is_other_type(node, aws));
+        let size = (node.allocatable.cpu_millis, node.allocatable.memory_bytes);
+        (!works(id), is_other_type, size, Reverse(node.created))
+    })
+}
+
+pub fn imagined(from_aws: &NodeTemplate) -> Node {
+    Node {
+        labels: from_aws.labels.clone(),
+        taints: from_aws.taints.clone(),
+        capacity: from_aws.capacity.clone(),
+        allocatable: from_aws.allocatable.clone(),
+        ..Node::default()
+    }
+}
+
+fn is_other_type(node: &Node, from_aws: &NodeTemplate) -> bool {
+    let types = [&node.labels, &from_aws.labels].map(|labels| labels.get(keys::INSTANCE_TYPE));
+    matches!(types, [Some(has), Some(next)] if has != next)
+}
+
+/// A live node says nothing of the next one's size if the group launches several types,
+/// or has been changed to launch another.
+fn resize(node: &mut Node, from_aws: &NodeTemplate) {
+    let resources: &[&str] = match is_other_type(node, from_aws) {
+        true => &["cpu", "memory", keys::GPU, "pods"],
+        false if from_aws.mixed => &["cpu", "memory", keys::GPU],
+        false => return,
+    };
+    for name in resources {
+        node.capacity.set(name, from_aws.capacity.get(name));
+        node.allocatable.set(name, from_aws.allocatable.get(name));
+    }
+    for key in TYPE_LABELS {
+        if let Some(value) = from_aws.labels.get(key) {
+            node.labels = node.labels.with(key, Some(value));
+        }
+    }
+}
