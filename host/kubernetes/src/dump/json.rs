@@ -77,7 +77,8 @@ fn object(
             match key.as_str() {
                 "kind" => own.kind = string(),
                 "apiVersion" => own.api_version = string(),
-                "items" => own.has_items = json == b"null",
+                "items" if json == b"null" => own.has_items = true,
+                "items" => return Err(Fault::at(input.line, "items: expected an array")),
                 _ => {}
             }
         }
