@@ -234,7 +234,8 @@ impl Ruling {
             ruling.lasting |= opinion.lasting && opinion.verdict >= Verdict::Wait;
             match opinion.verdict {
                 Verdict::Wait => {
-                    waiting.push(opinion.pod);
+                    // A wait that passes by itself must not hide an objection that stays.
+                    waiting.extend(opinion.lasting.then_some(opinion.pod));
                     ruling
                         .waited_out
                         .extend(opinion.pod.filter(|_| opinion.lasting));

@@ -1,9 +1,7 @@
 //! The part of a plan that is due now. Scale-ups are always due, so they are not repeated here.
 
-use std::sync::Arc;
-
 use ebbtide_model::report::RemovalKind;
-use ebbtide_model::{Name, NodeId, Pod, PodId, Reason};
+use ebbtide_model::{Name, NodeId, PodId, Reason};
 
 use crate::History;
 
@@ -32,8 +30,16 @@ pub struct Removal {
 #[derive(Clone, Debug)]
 pub struct Review {
     pub node: Name,
-    /// The pods that may be evicted, or why the node must stay.
-    pub verdict: Result<Vec<Arc<Pod>>, Reason>,
+    pub ruling: Continuation,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Continuation {
+    /// Every pod on the node may be evicted.
+    Go,
+    /// Not yet, as while our own evictions have spent a budget.
+    Hold(Reason),
+    Stop(Reason),
 }
 
 /// An instance to terminate because it has had no Node for too long.

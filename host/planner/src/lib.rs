@@ -20,9 +20,10 @@ use ebbtide_model::report::LoopReport;
 use ebbtide_model::{ClusterState, Group, Plan, Settings, Timestamp};
 use ebbtide_scheduling::Placement;
 
-pub use actions::{Actions, Removal, Review, Stray};
+pub use actions::{Actions, Continuation, Removal, Review, Stray};
 pub use memory::{GroupMemory, History, Memory, Nodeless, RemovalUnderWay};
 pub use one_shot::plan_once;
+pub use scale_down::arrived;
 use survey::Survey;
 
 pub struct Inputs<'a> {

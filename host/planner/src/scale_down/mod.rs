@@ -19,9 +19,10 @@ use ebbtide_scheduling::Placement;
 
 use crate::scale_up::Growth;
 use crate::survey::Survey;
-use crate::{Actions, Inputs, Review};
+use crate::{Actions, Continuation, Inputs, Review};
 use floors::Floors;
 use quotas::Quotas;
+pub use review::arrived;
 use trial::Trials;
 
 pub struct Shrinkage {
@@ -169,7 +170,7 @@ fn refuse_all(inputs: &Inputs, reason: &Reason) -> Vec<Review> {
         .filter(|(_, removal)| !removal.committed);
     open.map(|(node, _)| Review {
         node: node.clone(),
-        verdict: Err(reason.clone()),
+        ruling: Continuation::Stop(reason.clone()),
     })
     .collect()
 }

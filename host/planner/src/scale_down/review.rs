@@ -1,9 +1,10 @@
 //! Removals under way, judged again on every loop and before their first eviction.
 
-use ebbtide_model::{NodeId, Reason};
+use ebbtide_model::{NodeId, Pod, Reason};
 
 use super::Pass;
-use crate::{RemovalUnderWay, Review};
+use super::trial::Emptied;
+use crate::{Continuation, RemovalUnderWay, Review};
 
 impl Pass<'_, '_> {
     /// Also books room for the pods of every leaving node, and counts it against the floors.
@@ -30,44 +31,52 @@ impl Pass<'_, '_> {
 
         let mut reviews = Vec::new();
         for (id, removal) in ours {
-            let pods = &self.survey.facts.nodes[id.index()].pods;
-            let verdict = self.review_one(id, removal);
+            let ruling = self.review_one(id, removal);
             // Until it has been rolled back, even a refused removal may yet go through.
             if self.survey.group_of(id).is_some() {
                 self.floors.take(id);
             }
             self.record_moves(id);
-            self.plans[id.index()].reasons.extend(verdict.clone().err());
-            reviews.push(Review {
-                node: cluster.node(id).name.clone(),
-                verdict: verdict
-                    .map(|()| pods.iter().map(|&pod| cluster.pod(pod).clone()).collect()),
-            });
+            if let Continuation::Hold(reason) | Continuation::Stop(reason) = &ruling {
+                self.plans[id.index()].reasons.push(reason.clone());
+            }
+            let node = cluster.node(id).name.clone();
+            reviews.push(Review { node, ruling });
         }
         reviews
     }
 
-    fn review_one(&mut self, id: NodeId, removal: &RemovalUnderWay) -> Result<(), Reason> {
+    fn review_one(&mut self, id: NodeId, removal: &RemovalUnderWay) -> Continuation {
+        let cluster = &self.inputs.cluster;
         let ruling = self.judge(id);
         let lasting_wait = ruling.wait.first().filter(|_| ruling.lasting);
+        let newcomer = self.survey.facts.nodes[id.index()]
+            .pods
+            .first()
+            .filter(|_| !removal.drains);
         let objection = (self.standing_objection(id))
             .or_else(|| ruling.keep.first().or(lasting_wait).cloned())
+            .or_else(|| newcomer.map(|&pod| arrived(cluster.pod(pod))))
             .or_else(|| self.floors.objection(id));
         if let Some(reason) = objection {
-            return Err(reason);
+            return Continuation::Stop(reason);
         }
-        let emptied = self.trials.empty(id, &[], self.session, |emptied| {
-            removal.pause || !emptied.pause
-        });
-        emptied.map(drop).map_err(|reasons| {
-            reasons.into_iter().next().unwrap_or_else(|| {
+        let accept = |emptied: &Emptied| removal.pause || !emptied.pause;
+        match self.trials.empty(id, &[], self.session, accept) {
+            Ok(emptied) => {
+                let wait = ruling.wait.into_iter().chain(emptied.wait).next();
+                wait.map_or(Continuation::Go, Continuation::Hold)
+            }
+            Err(reasons) => Continuation::Stop(reasons.into_iter().next().unwrap_or_else(|| {
                 let message = "its pods no longer fit elsewhere while its Node exists";
-                Reason::host(
-                    "NoPlaceToMove",
-                    self.inputs.cluster.node(id).object(),
-                    message,
-                )
-            })
-        })
+                Reason::host("NoPlaceToMove", cluster.node(id).object(), message)
+            })),
+        }
     }
+}
+
+/// Why a node that was to go empty stays.
+pub fn arrived(pod: &Pod) -> Reason {
+    let message = format!("{} arrived after the node was found empty", pod.key());
+    Reason::host("PodArrived", pod.object(), message)
 }
