@@ -43,6 +43,14 @@ impl Pod {
         format!("Pod/{}/{}", self.namespace, self.name)
     }
 
+    /// What one would edit to change the pod: `ReplicaSet/namespace/name`, or the pod itself.
+    pub fn workload(&self) -> String {
+        match &self.owner {
+            Some(owner) => format!("{}/{}/{}", owner.kind, self.namespace, owner.name),
+            None => self.object(),
+        }
+    }
+
     pub fn is_finished(&self) -> bool {
         matches!(self.phase, Phase::Succeeded | Phase::Failed)
     }
