@@ -35,9 +35,6 @@ pub async fn run(term: &Term<'_>) {
             }
         }
         if !term.settings.controller.dry_run {
-            if let Ok(cluster) = term.ports.cluster.snapshot() {
-                term.start(Job::Marks(marks::Sweep::of(term, &cluster)));
-            }
             term.start(Job::Save);
         }
         tokio::select! {
@@ -53,10 +50,13 @@ pub async fn run(term: &Term<'_>) {
 /// before its actions are under way.
 async fn tick(term: &Term<'_>, status: &mut StatusWriter) -> PortResult<()> {
     let loop_started = Instant::now();
-    groups::refresh_listing(term).await?;
-
-    let planning_started = Instant::now();
-    let cluster = Arc::new(term.ports.cluster.snapshot()?);
+    let mut planning_started = loop_started;
+    let mut cluster = term.ports.cluster.snapshot()?;
+    if groups::refresh_listing(term, &cluster).await? {
+        planning_started = Instant::now();
+        cluster = term.ports.cluster.snapshot()?;
+    }
+    let cluster = Arc::new(cluster);
     groups::observe(term, &cluster);
     let policy = term.ports.policy.current();
     let planned = with_inputs(
@@ -117,6 +117,13 @@ fn without_plan(term: &Term, last_plan: Timestamp) {
     if duration::since(last_plan, term.now()) > TIMER_PATIENCE {
         scratch.timers = Some(Default::default());
     }
+    drop(scratch);
+    if let (false, Ok(cluster)) = (
+        term.settings.controller.dry_run,
+        term.ports.cluster.snapshot(),
+    ) {
+        term.start(Job::Marks(marks::Sweep::of(term, &cluster)));
+    }
 }
 
 fn act(term: &Term, planned: &Planned) {
@@ -172,4 +179,5 @@ fn act(term: &Term, planned: &Planned) {
     for upkeep in groups::Upkeep::for_all(term, planned, &strays) {
         term.start(Job::Upkeep(upkeep));
     }
+    term.start(Job::Marks(marks::Sweep::of(term, &facts.cluster)));
 }

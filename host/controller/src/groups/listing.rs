@@ -35,8 +35,9 @@ pub fn invalidate(term: &Term) {
     }
 }
 
-pub async fn refresh_listing(term: &Term<'_>) -> PortResult<()> {
-    let nodes_digest = digest(&term.ports.cluster.snapshot()?);
+/// Returns whether AWS was asked, which takes time.
+pub async fn refresh_listing(term: &Term<'_>, cluster: &ClusterState) -> PortResult<bool> {
+    let nodes_digest = digest(cluster);
     let at = term.now();
     let current = term.scratch().listing.as_ref().map(|listing| {
         (
@@ -55,7 +56,7 @@ pub async fn refresh_listing(term: &Term<'_>) -> PortResult<()> {
                 QUIET_INTERVAL
             }
         {
-            return Ok(());
+            return Ok(false);
         }
     }
     match term.patiently(|| term.ports.cloud.groups()).await {
@@ -72,7 +73,7 @@ pub async fn refresh_listing(term: &Term<'_>) -> PortResult<()> {
         }
         Err(error) => return Err(error),
     }
-    Ok(())
+    Ok(true)
 }
 
 fn is_changing(term: &Term, group: &Group) -> bool {

@@ -243,3 +243,6 @@ fn veto(guarantee: &str, object: String, cause: String) -> Reason {
     );
     Reason::host("GuardVeto", object, message)
 }
+
+#[cfg(test)]
+mod tests;
