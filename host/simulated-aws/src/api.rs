@@ -58,7 +58,6 @@ actions! {
         DescribeInstances,
         DescribeInstanceTypes,
         DescribeLaunchTemplateVersions,
-        GetInstanceTypesFromInstanceRequirements,
     ],
     "eks": [DescribeNodegroup],
 }
@@ -74,7 +73,6 @@ impl Action {
         Self::DescribeImages,
         Self::DescribeInstanceTypes,
         Self::DescribeLaunchTemplateVersions,
-        Self::GetInstanceTypesFromInstanceRequirements,
         Self::DescribeNodegroup,
     ];
 

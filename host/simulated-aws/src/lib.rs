@@ -17,6 +17,8 @@ mod cloud;
 mod faults;
 mod shared;
 mod spec;
+#[cfg(feature = "wire")]
+pub mod wire;
 
 pub use account::{Account, Chooser, Event, EventKind, NewInstance, Truth};
 pub use api::{Action, ApiError, Delivery, OUTSIDE, Write, WriteRecord};

@@ -129,7 +129,7 @@ impl Api {
             "autoscaling:DescribeAutoScalingGroups",
             "",
             request,
-            |page| { page.auto_scaling_groups().iter().map(from_sdk::group) }
+            |page| page.auto_scaling_groups().iter().map(from_sdk::group)
         ))
     }
 
@@ -143,7 +143,7 @@ impl Api {
             "autoscaling:DescribeWarmPool",
             group,
             request,
-            |page| { page.instances().iter().map(from_sdk::instance) }
+            |page| page.instances().iter().map(from_sdk::instance)
         ))
     }
 
@@ -267,7 +267,7 @@ impl Api {
             "ec2:DescribeImages",
             "",
             request,
-            |page| { page.images().iter().map(from_sdk::image) }
+            |page| page.images().iter().map(from_sdk::image)
         ))
     }
 
