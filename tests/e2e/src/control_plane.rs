@@ -59,6 +59,7 @@ pub struct ControlPlane {
     api_server: Option<Process>,
     api_server_command: Command,
     _etcd: Process,
+    etcd_url: String,
     pub(crate) client: kube::Client,
     url: String,
     folder: TempDir,
@@ -96,6 +97,7 @@ impl ControlPlane {
             api_server: Some(api_server),
             api_server_command,
             _etcd: etcd,
+            etcd_url,
             client,
             url,
             folder,
@@ -105,6 +107,11 @@ impl ControlPlane {
     /// `https://127.0.0.1:<port>`.
     pub fn url(&self) -> &str {
         &self.url
+    }
+
+    /// Plain HTTP, for loading more objects than the API server could take in a test's time.
+    pub fn etcd_url(&self) -> &str {
+        &self.etcd_url
     }
 
     /// A scratch folder that goes with the control plane.
