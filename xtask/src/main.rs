@@ -1,9 +1,12 @@
 //! The repository's chores: `cargo xtask --help`.
 
+mod dist;
 mod plugins;
 
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 
+use anyhow::{Context, Result, ensure};
 use clap::Parser;
 
 #[derive(Parser)]
@@ -11,11 +14,14 @@ use clap::Parser;
 enum Task {
     /// Build the built-in plugins into plugins/components
     Plugins(plugins::Options),
+    /// Build the release archive and the chart package
+    Dist(dist::Options),
 }
 
-fn main() -> anyhow::Result<()> {
+fn main() -> Result<()> {
     match Task::parse() {
         Task::Plugins(options) => plugins::run(&options),
+        Task::Dist(options) => dist::run(&options),
     }
 }
 
@@ -35,4 +41,18 @@ fn tool(name: &str) -> PathBuf {
     let path = tools.map(|tools| tools.join("bin").join(name));
     path.filter(|path| path.exists())
         .unwrap_or_else(|| name.into())
+}
+
+fn output(command: &mut Command) -> Result<String> {
+    let program = command.get_program().display().to_string();
+    let output = command
+        .stderr(Stdio::inherit())
+        .output()
+        .with_context(|| format!("running {program}"))?;
+    ensure!(
+        output.status.success(),
+        "{program} failed ({})",
+        output.status
+    );
+    Ok(String::from_utf8(output.stdout)?)
 }

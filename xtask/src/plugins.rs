@@ -2,13 +2,13 @@
 //! the checkout is.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
-use crate::{root, tool};
+use crate::{output, root, tool};
 
 /// Another compiler gives other bytes, so the committed ones are tied to this.
 const RUST_VERSION: &str = "1.96.0";
@@ -199,18 +199,4 @@ fn cargo() -> Command {
     }
     command.current_dir(root()).env("RUSTC", tool("rustc"));
     command
-}
-
-fn output(command: &mut Command) -> Result<String> {
-    let program = command.get_program().display().to_string();
-    let output = command
-        .stderr(Stdio::inherit())
-        .output()
-        .with_context(|| format!("running {program}"))?;
-    ensure!(
-        output.status.success(),
-        "{program} failed ({})",
-        output.status
-    );
-    Ok(String::from_utf8(output.stdout)?)
 }
