@@ -1,0 +1,4 @@
+apiVersion: ebbtide.io/v1
+kind: PluginProject
+name: __NAME__
+language: rust
