@@ -1,0 +1,7 @@
+//! Scenario tests: the real controller and the real default plugins, in virtual time.
+
+mod files;
+mod five_faults;
+mod over_time;
+mod seeds;
+mod support;
