@@ -207,3 +207,12 @@ fn hazards_are_the_settings_that_let_aws_choose() {
     );
     assert!(codes(json!({"SuspendedProcesses": [{"ProcessName": "AZRebalance"}]})).is_empty());
 }
+
+#[test]
+fn the_manual_says_what_each_right_is_for() {
+    let manual = include_str!("../../../../docs/aws.md").replace('`', "");
+    for right in ebbtide_aws::RIGHTS {
+        let row = format!("| {} | {} |", right.action, right.without);
+        assert!(manual.contains(&row), "docs/aws.md lacks {row}");
+    }
+}
