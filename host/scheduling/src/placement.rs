@@ -6,7 +6,7 @@ use ebbtide_model::storage::AttachLimits;
 use ebbtide_model::{ClusterState, Node, NodeId, Pod, PodId};
 
 use crate::filters::{self, Query, Shapes};
-use crate::index::{Binding, Index, Status};
+use crate::index::{Binding, Index, Presence, Status};
 use crate::{Destinations, Refusal};
 
 /// A cluster on which moves are tried. The snapshot's node and pod IDs are valid in it;
@@ -70,8 +70,8 @@ impl<'a> Placement<'a> {
     /// Puts the pod on the node, whether it fits or not. It counts as live there even if
     /// it was terminating, since it stands for its successor.
     pub fn bind(&mut self, pod: PodId, node: NodeId) {
-        let terminating = false;
-        let was = self.rebind(pod, Some(Binding { node, terminating }));
+        let presence = Presence::Live;
+        let was = self.rebind(pod, Some(Binding { node, presence }));
         self.undo.push(Undo::Rebind(pod, was));
     }
 

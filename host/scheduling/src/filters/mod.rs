@@ -16,7 +16,7 @@ use ebbtide_model::{NodeId, PodId};
 use smallvec::SmallVec;
 
 use crate::Refusal;
-use crate::index::{Binding, Index, Status};
+use crate::index::{Binding, Index, Presence, Status};
 pub use query::{Query, Shapes};
 
 pub type Verdict = Result<(), Refusal>;
@@ -56,9 +56,9 @@ fn check_beside_nominees(index: &mut Index<'_>, query: &Query, node: NodeId) -> 
     if nominees.is_empty() {
         return Ok(());
     }
-    let terminating = false;
+    let presence = Presence::Expected;
     for &nominee in &nominees {
-        index.rebind(nominee, Some(Binding { node, terminating }));
+        index.rebind(nominee, Some(Binding { node, presence }));
     }
     let verdict = run_filters(index, query, node);
     for &nominee in &nominees {

@@ -24,7 +24,7 @@ impl Affinity {
         let pod = index.pods.get(id);
         let identity = index.census.identity(id);
         let mut counter = |matching: &[AffinityTerm], by: &AffinityTerm| {
-            let clause = |term| Clause::of_term(&pod.namespace, term);
+            let clause = |term| Clause::of_own_term(&pod.namespace, term);
             let clauses: Arc<[Clause]> = matching.iter().map(clause).collect();
             (index.census).affinity_counter(clauses, &by.topology_key, &index.nodes, &index.pods)
         };

@@ -30,9 +30,7 @@ pub fn prepare(index: &mut Index<'_>, id: PodId) -> Vec<Spread> {
     let pod = index.pods.get(id);
     let census = &mut index.census;
     let prepared = pod.spec.spread.iter().map(|constraint| {
-        // Unlike elsewhere in Kubernetes, an empty selector counts no pods.
-        let selector = constraint.selector.clone().filter(|s| !s.0.is_empty());
-        let clause = Clause::within(&pod.namespace, selector);
+        let clause = Clause::within(&pod.namespace, constraint.selector.clone());
         let rule = scope_rule(&pod.spec, constraint);
         let counter = census.spread_counter(clause, rule, &index.nodes, &index.pods);
         let counts_itself = census.would_count(counter, census.identity(id));
@@ -66,5 +64,7 @@ fn scope_rule(spec: &PodSpec, constraint: &SpreadConstraint) -> ScopeRule {
         node_selector: (honoured.map(|spec| spec.node_selector.clone())).unwrap_or_default(),
         node_affinity: honoured.and_then(|spec| spec.node_affinity.clone()),
         tolerations: constraint.honors_taints.then(|| spec.tolerations.clone()),
+        // The scheduler takes an empty selector to match no bound pod, but every other.
+        counts_only_nominees: constraint.selector.as_ref().is_some_and(|s| s.0.is_empty()),
     }
 }

@@ -287,7 +287,7 @@ impl Census<'_> {
 
 impl Counter {
     fn count(&mut self, binding: Binding, change: i32, topologies: &[Topology], scopes: &[Scope]) {
-        let in_scope = |id: ScopeId| !binding.terminating && scopes[id].contains(binding.node);
+        let in_scope = |id: ScopeId| scopes[id].counts(binding);
         if self.scope.is_none_or(in_scope)
             && let Some(domain) = topologies[self.topology].domain_of(binding.node)
         {

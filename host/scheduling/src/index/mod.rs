@@ -21,7 +21,7 @@ use rustc_hash::FxHashMap;
 
 pub use census::{Census, CounterId};
 pub use pod_sets::{Clause, IdentityId};
-pub use pods::{Binding, Pods};
+pub use pods::{Binding, Pods, Presence};
 pub use room::{Resource, Room, demands};
 pub use scope::ScopeRule;
 pub use topology::{Domain, Topology, TopologyId};
@@ -78,13 +78,15 @@ impl<'a> Index<'a> {
             if pod.is_finished() {
                 continue;
             }
-            let terminating = pod.deletion.is_some();
+            let presence = pod
+                .deletion
+                .map_or(Presence::Live, |_| Presence::Terminating);
             if let Some(name) = &pod.node {
                 let node = by_name.get(name.as_str());
-                index.rebind(id, node.map(|&node| Binding { node, terminating }));
+                index.rebind(id, node.map(|&node| Binding { node, presence }));
             } else if let Some(name) = &pod.nominated_node
                 && let Some(node) = by_name.get(name.as_str())
-                && !terminating
+                && presence == Presence::Live
             {
                 index.nodes[node.index()].nominees.push(id);
             }

@@ -48,6 +48,21 @@ impl Clause {
         }
     }
 
+    /// What a term means to the pod being placed. The scheduler tests that pod's namespace
+    /// selectors against no labels at all too, so one that only excludes admits every namespace.
+    pub fn of_own_term(namespace: &Name, term: &AffinityTerm) -> Self {
+        let mut clause = Self::of_term(namespace, term);
+        if let Some(selector) = &mut clause.namespace_selector
+            && selector
+                .0
+                .iter()
+                .all(|requirement| requirement.accepts(None))
+        {
+            selector.0.clear();
+        }
+        clause
+    }
+
     fn matches(&self, identity: &Identity, namespaces: &BTreeMap<Name, Labels>) -> bool {
         let namespace = &identity.namespace;
         // Every namespace is labelled with its name, even one that the snapshot lacks.

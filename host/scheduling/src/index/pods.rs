@@ -7,8 +7,16 @@ use ebbtide_model::{NodeId, Pod, PodId};
 #[derive(Clone, Copy, Debug)]
 pub struct Binding {
     pub node: NodeId,
-    /// A terminating pod takes room, but topology spread does not count it.
-    pub terminating: bool,
+    pub presence: Presence,
+}
+
+/// Only topology spread tells these apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Presence {
+    Live,
+    Terminating,
+    /// A nominee, for the length of one check.
+    Expected,
 }
 
 pub struct Pods<'a> {

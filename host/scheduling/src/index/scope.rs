@@ -6,7 +6,7 @@ use ebbtide_model::{Name, NodeId, Selector};
 use fixedbitset::FixedBitSet;
 
 use super::tally::Tally;
-use super::{NodeEntry, Status, Topology, TopologyId};
+use super::{Binding, NodeEntry, Presence, Status, Topology, TopologyId};
 use crate::filters::{node_affinity, taints};
 
 /// Most constraints in a cluster come down to the same few rules, and share their scopes.
@@ -19,6 +19,7 @@ pub struct ScopeRule {
     pub node_affinity: Option<NodeSelector>,
     /// `None` if taints are ignored.
     pub tolerations: Option<Vec<Toleration>>,
+    pub counts_only_nominees: bool,
 }
 
 impl ScopeRule {
@@ -54,6 +55,15 @@ impl Scope {
 
     pub fn contains(&self, node: NodeId) -> bool {
         self.members.contains(node.index())
+    }
+
+    pub fn counts(&self, binding: Binding) -> bool {
+        let is_counted = match binding.presence {
+            Presence::Live => !self.rule.counts_only_nominees,
+            Presence::Terminating => false,
+            Presence::Expected => true,
+        };
+        is_counted && self.contains(binding.node)
     }
 
     pub fn domain_count(&self) -> usize {
