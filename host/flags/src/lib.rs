@@ -11,5 +11,5 @@ mod table;
 mod value;
 
 pub use options::{Bounds, LogFormat, Options};
-pub use parse::{FlagError, decision_args, normalize, run_args, settings_from};
+pub use parse::{FlagError, decision_args, given, normalize, run_args, settings_from};
 pub use reference::reference;

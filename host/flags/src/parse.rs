@@ -138,6 +138,15 @@ impl Options {
     }
 }
 
+/// The flags in `matches`, each as `--name=value`.
+pub fn given(matches: &ArgMatches) -> Vec<String> {
+    let occurrences = flags().flat_map(|flag| {
+        let values = matches.get_many::<String>(flag.name).unwrap_or_default();
+        values.map(|value| format!("--{}={value}", flag.name))
+    });
+    occurrences.collect()
+}
+
 /// The settings that these flags give.
 pub fn settings_from(args: &[String]) -> Result<Settings, FlagError> {
     Options::parse(args).map(|options| options.settings)

@@ -230,8 +230,8 @@ pub fn blockers(report: &LoopReport) -> Vec<Blocker<'_>> {
 /// Pods are lumped together under their owner, since that is what one would change.
 fn culprit(cluster: &ClusterState, object: &str) -> String {
     let pod = (object.strip_prefix("Pod/")).and_then(|key| find_pod(cluster, key));
-    match pod.and_then(|pod| Some((pod, pod.owner.as_ref()?))) {
-        Some((pod, owner)) => format!("{}/{}/{}", owner.kind, pod.namespace, owner.name),
+    match pod {
+        Some(pod) => pod.workload(),
         None if object.starts_with("Node/") => String::new(),
         None => object.to_owned(),
     }

@@ -1,0 +1,34 @@
+//! `simulate`. The scenarios themselves are tested in the simulator.
+
+use crate::*;
+
+const SCENARIO: &str = "failed-launch";
+
+#[test]
+fn text_has_a_timeline_sizes_and_totals() {
+    let parts = [
+        "Timeline",
+        "█",
+        "node-hours",
+        "pods killed",
+        "Every guarantee held.",
+    ];
+    assert_has(&answer(&["simulate", SCENARIO]), &parts);
+    let page = answer(&["simulate", SCENARIO, "-o", "html"]);
+    assert_has(&page, &["Group sizes", "Timeline", "Plugins"]);
+}
+
+#[test]
+fn a_printed_scenario_plays_like_the_built_in_one() {
+    assert_has(&answer(&["simulate", "--list"]), &[SCENARIO]);
+    let scratch = Scratch::new();
+    let file = scratch.file("mine.yaml", answer(&["simulate", SCENARIO, "--print"]));
+    let timeline = |name| json(&["simulate", name])["timeline"].clone();
+    assert_eq!(timeline(&file), timeline(SCENARIO));
+}
+
+#[test]
+fn flags_win_over_the_scenarios_own() {
+    let report = json(&["simulate", SCENARIO, "--dry-run"]);
+    assert_eq!(report["totals"]["scaleUps"], 0);
+}
