@@ -38,7 +38,7 @@ pub fn settle_budgets(store: &Store, cluster: &mut ClusterState) -> Option<Strin
     }
     let first = &cluster.budgets[*settled.first()?];
     Some(format!(
-        "{} came without a status, first {}: it was worked out from the pods",
+        "{} came without a status, first {}: it was worked out from the pods.",
         counted(settled.len(), "PodDisruptionBudget"),
         brief(&format!("{}/{}", first.namespace, first.name)),
     ))
@@ -79,7 +79,7 @@ pub fn about_gaps(cluster: &ClusterState) -> Vec<String> {
         let (name, assumed) = (kind.name(), assumed_without(kind, cluster)?);
         let resource = kind.resource();
         Some(format!(
-            "no {name} objects in the input, so {assumed} (kubectl get {resource})"
+            "No {name} objects were given, so {assumed} (add `kubectl get {resource}`)."
         ))
     };
     absent.filter_map(warn).chain(strays(cluster)).collect()
@@ -124,6 +124,6 @@ fn strays(cluster: &ClusterState) -> Option<String> {
     let first = brief(missing.first()?);
     let nodes = counted(missing.len(), "node");
     Some(format!(
-        "some pods run on {nodes} not in the input, first {first}: they are left out"
+        "Some pods run on {nodes} not in the input, first {first}: they are left out."
     ))
 }

@@ -174,7 +174,7 @@ impl<'a> Collector<'a> {
             let objects = counted(*count, "object");
             warnings.push(format!(
                 "{objects} came more than once with different contents, first {first}: \
-                 the copy read last counts"
+                 the copy read last counts."
             ));
         }
         let mut cluster = self.store.snapshot();

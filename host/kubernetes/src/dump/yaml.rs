@@ -3,6 +3,7 @@
 use std::fmt;
 use std::io::Read;
 
+use encoding_rs_io::DecodeReaderBytes;
 use serde::de::{MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
@@ -22,7 +23,9 @@ pub fn read(
         return Err(too_large());
     }
     let mut limited = reader.take(MAX_YAML_BYTES + 1);
-    let outcome = documents(&mut limited, collector);
+    // The mark makes the decoder replace bytes that are not UTF-8, as the JSON reader does.
+    let mut checked = DecodeReaderBytes::new("\u{feff}".as_bytes().chain(&mut limited));
+    let outcome = documents(&mut checked, collector);
     if limited.limit() == 0 {
         return Err(too_large());
     }

@@ -204,3 +204,11 @@ fn of_two_different_copies_the_last_counts_with_a_warning() {
     assert!(dump.warnings[0].contains("1 object came more than once"));
     assert!(dump.warnings[0].contains("Node/n1"));
 }
+
+#[test]
+fn a_legacy_code_page_spoils_only_the_text_it_is_in() {
+    for text in [CLUSTER.to_owned(), yaml(CLUSTER).to_string()] {
+        let latin_1: Vec<u8> = text.chars().map(|c| c as u8).collect();
+        assert_eq!(read(latin_1).cluster.pods, read(CLUSTER).cluster.pods);
+    }
+}

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use ebbtide_e2e::{ControlPlane, LEAVE_ALONE, Options, free_port, objects, wait_for};
+use ebbtide_e2e::{ControlPlane, LEAVE_ALONE, Options, objects, wait_for};
 use ebbtide_kubernetes::{ConnectOptions, Connection, LiveCluster};
 use ebbtide_model::cluster::Concern;
 use ebbtide_model::ports::{
@@ -36,7 +36,10 @@ fn kind<T: std::fmt::Debug>(result: PortResult<T>) -> ErrorKind {
 
 #[tokio::test]
 async fn failing_to_connect_names_the_address_or_the_file() {
-    let url = format!("http://127.0.0.1:{}", free_port());
+    // Bound but not listening: the port is ours, and refuses connections.
+    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+    socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let url = format!("http://{}", socket.local_addr().unwrap());
     for (kubeconfig, server, expected) in [
         (None, Some(&*url), format!("at {url}: Connection refused")),
         (
