@@ -9,8 +9,8 @@ use ebbtide_model::keys::POLICY_CONFIG_MAP;
 use ebbtide_model::plan::HOST;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use schemars::JsonSchema;
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
 use crate::sandbox::hex;
@@ -29,11 +29,11 @@ pub struct PolicyFile {
     #[schemars(extend("const" = KIND))]
     kind: String,
     /// Default plugins to drop.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "or_empty")]
     #[schemars(extend("items" = {"enum": builtin::DEFAULTS}))]
     pub disable: Vec<String>,
     /// Added after the defaults. An entry with a default's name replaces it.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "or_empty")]
     pub plugins: Vec<PluginEntry>,
 }
 
@@ -55,7 +55,7 @@ pub struct PluginEntry {
     #[serde(default)]
     pub mode: Mode,
     /// Handed to the plugin, which checks them when the policy is loaded.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "or_empty")]
     pub settings: Map<String, Value>,
 }
 
@@ -234,6 +234,13 @@ impl fmt::Display for Source {
             Self::Oci(reference) => write!(f, "oci://{reference}"),
         }
     }
+}
+
+/// A key whose items are all commented out is null.
+fn or_empty<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    Ok(Option::deserialize(deserializer)?.unwrap_or_default())
 }
 
 fn decode(bytes: &[u8]) -> Result<String> {

@@ -26,9 +26,13 @@ pub fn pull(
     docker_config: Option<&Path>,
 ) -> Result<Component> {
     // An edit elsewhere in the policy must not depend on the registry being up.
-    if let Some(component) = digest
-        .filter(|_| reference.digest().is_none())
-        .and_then(Component::cached)
+    let mut held = reference
+        .digest()
+        .into_iter()
+        .chain(digest)
+        .map(Component::cached);
+    if let Some(Some(component)) = held.next()
+        && held.all(|other| other.is_some_and(|other| other.digest() == component.digest()))
     {
         return Ok(component);
     }
@@ -52,10 +56,12 @@ pub fn pull(
     let pulled = thread::scope(|scope| scope.spawn(pulling).join());
     let (manifest_digest, layer) =
         pulled.unwrap_or_else(|_| refuse!("the registry client crashed"))?;
-    compile(
+    let component = compile(
         &unzip(layer)?,
         digest.filter(|digest| *digest != manifest_digest),
-    )
+    )?;
+    component.cache_as(manifest_digest);
+    Ok(component)
 }
 
 /// The client checks the manifest against the reference, and the layer against the manifest.

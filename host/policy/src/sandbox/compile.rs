@@ -44,6 +44,10 @@ impl Job {
         lock(&CACHE).get(digest)?.upgrade()
     }
 
+    pub fn cache_as(self: &Arc<Self>, alias: String) {
+        lock(&CACHE).insert(alias, Arc::downgrade(self));
+    }
+
     pub fn start(bytes: &[u8]) -> Result<Arc<Self>> {
         let job = Arc::new(Self {
             outline: preflight::outline(bytes)?,

@@ -84,6 +84,11 @@ impl Component {
         Self::finish(Job::cached(digest)?).ok()
     }
 
+    /// Lets [`Self::cached`] find it by another digest that pins it too.
+    pub(crate) fn cache_as(&self, alias: String) {
+        self.job.cache_as(alias);
+    }
+
     pub(crate) fn check_size(bytes: u64) -> Result<()> {
         super::preflight::check_size(bytes)
     }

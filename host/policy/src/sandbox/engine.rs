@@ -11,8 +11,8 @@ use super::imports::Host;
 use super::wit;
 use crate::{Error, Result, limits};
 
-/// The time limit is enforced to within two of these.
-pub const TICK: Duration = Duration::from_millis(100);
+/// How often a running plugin is checked against its time limit.
+const TICK: Duration = Duration::from_millis(100);
 
 pub fn linker() -> Result<&'static Linker<Host>> {
     static LINKER: LazyLock<Result<Linker<Host>>> = LazyLock::new(|| {

@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 use ebbtide_model::policy::{Facts, Opinion, PluginReport, Selection, SoftTaintOffer, TrialMove};
 use ebbtide_model::text::truncated;
 use ebbtide_model::{Name, NodeId, Timestamp};
-use wasmtime::Store;
+use wasmtime::{Store, UpdateDeadline};
 
 use super::component::Code;
-use super::engine::TICK;
+
 use super::imports::Host;
 use super::{Failure, records, wit};
 use crate::answers::Checker;
@@ -149,6 +149,10 @@ impl Cell {
     fn new(code: &Code, name: Name, facts: Arc<Facts>) -> Self {
         let mut store = Store::new(code.pre.engine(), Host::new(name, facts));
         store.limiter(|host| &mut host.meter);
+        store.epoch_deadline_callback(|store| {
+            store.data().meter.check_deadline()?;
+            Ok(UpdateDeadline::Continue(1))
+        });
         store.set_hostcall_fuel(store.data().meter.allowance.output_bytes);
         Self {
             store,
@@ -198,12 +202,11 @@ impl Cell {
         let allowance = self.store.data().meter.allowance;
         let fuel = allowance.fuel.saturating_sub(self.fuel_used);
         let time = allowance.time.saturating_sub(self.time_used);
-        // The next tick may be only a moment away.
-        self.store
-            .set_epoch_deadline(time.as_millis() as u64 / TICK.as_millis() as u64 + 2);
-        self.store.data_mut().last_error = None;
-
         let began = Instant::now();
+        self.store.data_mut().meter.deadline = began + time;
+        self.store.data_mut().last_error = None;
+        self.store.set_epoch_deadline(1);
+
         let outcome = self
             .store
             .set_fuel(fuel)

@@ -1,6 +1,7 @@
 //! What an instance has used of its limits, and the ways it can fail.
 
 use std::cell::Cell;
+use std::time::{Duration, Instant};
 
 use ebbtide_model::duration;
 use ebbtide_model::policy::PluginFailure;
@@ -14,7 +15,7 @@ pub enum Failure {
     #[error("used up its {0} units of fuel")]
     Fuel(u64),
     #[error("ran for longer than {}", duration::format(*.0))]
-    Time(std::time::Duration),
+    Time(Duration),
     #[error("{0}")]
     Memory(String),
     #[error("trapped: {0}")]
@@ -39,7 +40,7 @@ impl Failure {
         }
         match error.downcast_ref::<Trap>() {
             Some(Trap::OutOfFuel) => Self::Fuel(allowance.fuel),
-            Some(Trap::Interrupt) => Self::Time(allowance.time),
+
             Some(Trap::StackOverflow) => Self::Memory(format!(
                 "overflowed its stack of {} KiB",
                 limits::STACK_BYTES / 1024
@@ -76,6 +77,8 @@ pub struct Meter {
     pub allowance: Allowance,
     /// Fuel for the work of imports, which the engine does not count.
     pub host_fuel: Cell<u64>,
+    /// Of the call under way.
+    pub deadline: Instant,
     pub memory_bytes: usize,
     table_elements: usize,
 }
@@ -85,9 +88,17 @@ impl Meter {
         Self {
             allowance,
             host_fuel: Cell::new(0),
+            deadline: Instant::now(),
             memory_bytes: 0,
             table_elements: 0,
         }
+    }
+
+    pub fn check_deadline(&self) -> Result<(), Failure> {
+        if Instant::now() > self.deadline {
+            return Err(Failure::Time(self.allowance.time));
+        }
+        Ok(())
     }
 
     pub fn charge(&self, fuel: usize) -> Result<(), Failure> {
