@@ -4,7 +4,9 @@
 //! and evictions are the real thing. Helpers panic on failure, and a panic prints the end
 //! of every server's log.
 
+pub mod autoscaler;
 mod control_plane;
+pub mod fleet;
 mod kubelet;
 pub mod objects;
 mod process;

@@ -1,0 +1,189 @@
+//! Deployed as its own chart would deploy it, and as the Cluster Autoscaler's would.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use ebbtide_e2e::fleet::{has_taint, name_of};
+use ebbtide_e2e::{LEAVE_ALONE, objects, tool, wait_for};
+use ebbtide_model::keys;
+use ebbtide_simulated_aws::Faults;
+use serde_json::{Value, json};
+
+use crate::ready::FewestReady;
+use crate::scaling::scales_both_ways;
+use crate::world::{CLUSTER, DISCOVERY, PODS, World, group, let_loops_pass, until};
+
+const LEASE: &str = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/cluster-autoscaler";
+
+#[tokio::test]
+#[ignore = "needs a Kubernetes control plane and helm; .ci/run runs it"]
+async fn scales_with_the_rights_and_arguments_of_its_own_chart() {
+    let mut world = World::start().await;
+    let args = install_chart(&mut world).await;
+    world.add_group(group("web", 0, 10), 0).await;
+    let autoscaler = world.autoscaler("replica", &Vec::from_iter(args.iter().map(String::as_str)));
+    scales_both_ways(&world, &autoscaler).await;
+
+    assert!(
+        world
+            .fleet
+            .group("web")
+            .live()
+            .all(|instance| instance.protected)
+    );
+    let log = autoscaler.process.log();
+    assert!(!log.contains("WARN") && !log.contains("ERROR"), "{log}");
+}
+
+#[tokio::test]
+#[ignore = "needs a Kubernetes control plane; .ci/run runs it"]
+async fn scales_with_the_rights_and_arguments_of_the_cluster_autoscaler_s_chart() {
+    let mut world = World::start().await;
+    world.kubeconfig = world.plane.cluster_autoscaler_kubeconfig().await;
+    world
+        .fleet
+        .server
+        .cloud()
+        .set_faults(Faults::cluster_autoscaler_policy());
+    world.add_group(group("web", 0, 10), 0).await;
+    let args = [
+        "--cloud-provider=aws",
+        "--namespace=kube-system",
+        DISCOVERY,
+        "--logtostderr=true",
+        "--stderrthreshold=info",
+        "--v=4",
+    ];
+    let autoscaler = world.autoscaler("replica", &args);
+    scales_both_ways(&world, &autoscaler).await;
+
+    let path = "/api/v1/namespaces/kube-system/configmaps/cluster-autoscaler-status";
+    let status = world.plane.get(path).await.unwrap()["data"]["status"].to_string();
+    assert!(status.contains("cloudProviderTarget: 1"), "{status}");
+    assert!(
+        status.contains("autoscaling:SetInstanceProtection"),
+        "it says what it lacks: {status}"
+    );
+}
+
+#[tokio::test]
+#[ignore = "needs a Kubernetes control plane and helm; .ci/run runs it"]
+async fn the_standby_takes_over_in_the_middle_of_a_drain() {
+    let mut world = World::start().await;
+    let args = install_chart(&mut world).await;
+    let args = Vec::from_iter(args.iter().map(String::as_str));
+    world.add_group(group("web", 1, 10), 2).await;
+    world.deploy("api", 4, "200m").await;
+    world.plane.create(&objects::budget("api", 3)).await;
+    world.wait_for_ready("api", 4).await;
+    let fewest = FewestReady::watch(&world.plane, "api").await;
+    // An evicted pod now stays, and holds the drain open.
+    let slow = world.pods("api").await;
+    set_slow_to_stop(&world, &slow, true).await;
+
+    let first = world.autoscaler("first", &args);
+    until("a leader", async || {
+        leader(&world).await.starts_with("first")
+    })
+    .await;
+    let second = world.autoscaler("second", &args);
+    until("a standby", async || {
+        second.get("/health-check").await.is_some()
+    })
+    .await;
+    let draining = wait_for("an eviction", async || {
+        let mut pods = world.pods("api").await.into_iter();
+        pods.find(|pod| !pod["metadata"]["deletionTimestamp"].is_null())
+    });
+    let draining = draining.await["spec"]["nodeName"].clone();
+    drop(first);
+
+    until("a new leader", async || {
+        leader(&world).await.starts_with("second")
+    })
+    .await;
+    let_loops_pass(&second, 2).await;
+    let nodes = world.nodes().await;
+    let closed = nodes
+        .iter()
+        .filter(|node| has_taint(node, keys::HARD_TAINT));
+    assert_eq!(Vec::from_iter(closed.map(name_of)), [&draining]);
+    assert_eq!(world.terminations(), []);
+
+    set_slow_to_stop(&world, &slow, false).await;
+    world.wait_to_shrink_to(1).await;
+    world.wait_for_ready("api", 4).await;
+    let only = ("second".into(), draining.as_str().unwrap().into(), true);
+    assert_eq!((world.terminations(), fewest.get()), (vec![only], 3));
+    world.assert_nothing_was_lost();
+    world.wait_until_unmarked().await;
+}
+
+async fn leader(world: &World) -> String {
+    let lease = world.plane.get(LEASE).await.unwrap_or_default();
+    lease["spec"]["holderIdentity"]
+        .as_str()
+        .unwrap_or_default()
+        .to_owned()
+}
+
+async fn set_slow_to_stop(world: &World, pods: &[Value], slow: bool) {
+    let patch = json!({"metadata": {"annotations": {LEAVE_ALONE: slow.then_some("true")}}});
+    for pod in pods {
+        world
+            .plane
+            .patch(&format!("{PODS}/{}", name_of(pod)), &patch)
+            .await;
+    }
+}
+
+fn deploy_folder() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../deploy")
+}
+
+/// Applies all but the Deployment, whose arguments it returns, and limits later autoscalers
+/// to its service account and to the IAM policy that ships with it.
+async fn install_chart(world: &mut World) -> Vec<String> {
+    let mut helm = Command::new(tool("helm"));
+    helm.env("KUBECONFIG", world.plane.kubeconfig());
+    helm.args(["template", "ebbtide"])
+        .arg(deploy_folder().join("chart"));
+    helm.arg("--namespace=kube-system")
+        .arg(format!("--set=autoDiscovery.clusterName={CLUSTER}"));
+    let rendered = helm.output().unwrap();
+    assert!(
+        rendered.status.success(),
+        "{}",
+        String::from_utf8_lossy(&rendered.stderr)
+    );
+    let rendered = String::from_utf8(rendered.stdout).unwrap();
+
+    let (deployment, rest): (Vec<_>, Vec<_>) = rendered
+        .split("\n---\n")
+        .partition(|object| object.contains("\nkind: Deployment\n"));
+    world.plane.apply(&rest.join("\n---\n")).await;
+    let check = [
+        "create",
+        "--dry-run=server",
+        "--validate=false",
+        "-o=json",
+        "-f=-",
+    ];
+    let deployment = world
+        .plane
+        .try_kubectl(&check, deployment[0])
+        .await
+        .unwrap();
+    let pod = &serde_json::from_str::<Value>(&deployment).unwrap()["spec"]["template"]["spec"];
+    let account = pod["serviceAccountName"].as_str().unwrap();
+    world.kubeconfig = world
+        .plane
+        .service_account_kubeconfig("kube-system", account)
+        .await;
+
+    let policy = std::fs::read_to_string(deploy_folder().join("iam-policy.json")).unwrap();
+    let granted =
+        Faults::allowing_only(|action| policy.contains(&format!("{:?}", action.iam_name())));
+    world.fleet.server.cloud().set_faults(granted);
+    serde_json::from_value(pod["containers"][0]["args"].clone()).unwrap()
+}

@@ -1,0 +1,12 @@
+//! The real binary against a real control plane, with the real SDK talking to simulated AWS.
+//!
+//! Build first: `cargo build && cargo test -p ebbtide-e2e -- --ignored`. Set `EBBTIDE_BINARY`
+//! to try another program that takes the Cluster Autoscaler's flags. The tests mostly wait, so
+//! `--test-threads` may exceed the number of cores.
+
+mod commands;
+mod drop_in;
+mod faults;
+mod ready;
+mod scaling;
+mod world;
