@@ -46,7 +46,7 @@ pub fn plan_once(
     });
     if inferred {
         let assumption = "No Auto Scaling groups were given, so every node is assumed to be \
-            managed, in groups inferred from its labels, with minimum 0 and no maximum.";
+            managed, in groups inferred from its labels, with minimum 0 and room to grow.";
         planned.plan.warnings.insert(0, assumption.into());
     }
     planned.into_report()
