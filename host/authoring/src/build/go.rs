@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use wit_component::{ComponentEncoder, StringEncoding};
 
-use super::{finish, tool};
+use super::{finish, segments, tool};
 use crate::project::{self, Project, word};
 
 pub fn build(project: &Project, output: &Path) -> Result<Vec<u8>> {
@@ -28,7 +28,7 @@ pub fn build(project: &Project, output: &Path) -> Result<Vec<u8>> {
             .arg(output),
         "install Go 1.24 or later from https://go.dev/dl",
     )?;
-    let mut module = fs::read(output)?;
+    let mut module = segments::merged(&fs::read(output)?)?;
     let mut wit = wit_parser::Resolve::default();
     let (package, _) = wit.push_dir(project.folder.join(project::SDK).join("wit"))?;
     for world in project.worlds() {

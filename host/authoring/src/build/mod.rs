@@ -3,6 +3,7 @@
 mod go;
 mod python;
 mod rust;
+mod segments;
 
 use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
