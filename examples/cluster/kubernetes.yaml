@@ -201,3 +201,10 @@ items:
     metadata: {namespace: shop, name: ledger, generation: 1}
     spec: {minAvailable: 1, selector: {matchLabels: {app: ledger}}}
     status: {observedGeneration: 1, expectedPods: 1, currentHealthy: 1, desiredHealthy: 1, disruptionsAllowed: 0}
+  - {apiVersion: apps/v1, kind: ReplicaSet, metadata: {namespace: shop, name: api}, spec: {replicas: 2}}
+  - {apiVersion: apps/v1, kind: ReplicaSet, metadata: {namespace: shop, name: cart}, spec: {replicas: 2}}
+  - {apiVersion: apps/v1, kind: StatefulSet, metadata: {namespace: shop, name: ledger}, spec: {replicas: 1}}
+  - {apiVersion: batch/v1, kind: Job, metadata: {namespace: data, name: backfill}}
+  - {apiVersion: batch/v1, kind: Job, metadata: {namespace: data, name: render}}
+  - {apiVersion: batch/v1, kind: Job, metadata: {namespace: data, name: report}}
+  - {apiVersion: batch/v1, kind: Job, metadata: {namespace: data, name: train}}

@@ -60,6 +60,18 @@ pub fn decision_word(decision: Decision) -> &'static str {
     }
 }
 
+/// A reason as one line, which names the object to blame unless that is plain already.
+pub fn sentence(reason: &Reason) -> String {
+    let (kind, key) = reason.object.split_once('/').unwrap_or_default();
+    match kind {
+        "" | "Node" | "Group" => reason.message.clone(),
+        _ if reason.message.contains(key) && kind == "Pod" => reason.message.clone(),
+        "Pod" => format!("{key}: {}", reason.message),
+        "PodDisruptionBudget" => format!("PDB {key}: {}", reason.message),
+        _ => format!("{kind} {key}: {}", reason.message),
+    }
+}
+
 /// Whatever is unusual about a node, in a word or two each.
 pub fn marks(node: &NodePlan) -> Vec<&'static str> {
     let state = match node.state {
@@ -114,9 +126,11 @@ pub fn summary(plan: &Plan) -> String {
         0 => format!("0 of {nodes} can go."),
         count => format!("{count} of {nodes} can go, freeing {going}."),
     };
-    if !plan.scale_ups.is_empty() {
-        let groups = counted(plan.scale_ups.len(), "group");
-        text += &format!(" Add {} to {groups}.", counted(nodes_to_add(plan), "node"));
+    let added = counted(nodes_to_add(plan), "node");
+    match plan.scale_ups.len() {
+        0 => {}
+        1 => text += &format!(" 1 group grows by {added}."),
+        groups => text += &format!(" {groups} groups grow by {added}."),
     }
     match pods_with(plan, Outcome::Stuck) {
         0 => text,
@@ -200,6 +214,8 @@ pub struct Blocker<'a> {
     /// A workload, budget or group; empty if each node is its own culprit.
     pub culprit: String,
     pub example: &'a Reason,
+    /// That of the example's node.
+    pub fate: Fate,
     pub holds: Capacity,
 }
 
@@ -210,19 +226,20 @@ pub fn blockers(report: &LoopReport) -> Vec<Blocker<'_>> {
     for node in report.plan.nodes.iter().filter(is_held) {
         let mut seen = BTreeSet::new();
         for reason in &node.reasons {
-            let key = (&reason.code, culprit(&report.facts.cluster, &reason.object));
+            let culprit = culprit(&report.facts.cluster, &reason.object);
+            let key = (&reason.code, culprit.clone());
             if seen.insert(key.clone()) {
-                let entry = found.entry(key).or_insert((reason, Capacity::default()));
-                entry.1.add(node);
+                let blocker = found.entry(key).or_insert(Blocker {
+                    culprit,
+                    example: reason,
+                    fate: Fate::of(node),
+                    holds: Capacity::default(),
+                });
+                blocker.holds.add(node);
             }
         }
     }
-    let blocker = |((_, culprit), (example, holds))| Blocker {
-        culprit,
-        example,
-        holds,
-    };
-    let mut blockers: Vec<_> = found.into_iter().map(blocker).collect();
+    let mut blockers: Vec<_> = found.into_values().collect();
     blockers.sort_by_key(|blocker| Reverse((blocker.holds.cpu_millis, blocker.holds.nodes)));
     blockers
 }

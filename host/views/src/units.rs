@@ -1,8 +1,7 @@
 //! Amounts as people say them.
 
-/// Rounded down, so that a node just under a threshold is not shown as at it.
 pub fn percent(share: f64) -> u32 {
-    (share * 100.0 + 1e-9) as u32
+    (share * 100.0).round() as u32
 }
 
 pub fn cores(millis: i64) -> String {

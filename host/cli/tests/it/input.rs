@@ -31,20 +31,17 @@ fn every_way_of_saving_gives_the_same_plan() {
     let pretty = format!("{:#}", example());
     let empty = json!({"apiVersion": "v1", "kind": "List", "items": null});
     let unknown = json!({"apiVersion": "example.com/v1", "kind": "Widget", "spec": 7});
+    let unknown_field = pretty.replace("\"spec\": {", "\"spec\": {\"new\": [1],");
     let forms = [
-        ("json", pretty.clone().into_bytes()),
-        ("bom", format!("\u{feff}{pretty}").into()),
-        ("crlf", yaml.replace('\n', "\r\n").into()),
-        ("utf16-json", utf16(&pretty.replace('\n', "\r\n"))),
-        ("utf16-yaml", utf16(&yaml)),
-        ("null-items", format!("{empty}{pretty}").into()),
-        ("typed-lists", typed_lists(&example()).into()),
-        ("unknown-kind", format!("{pretty}{unknown}").into()),
         (
-            "unknown-field",
-            pretty
-                .replace("\"spec\": {", "\"spec\": {\"new\": [1],")
-                .into(),
+            "bom-crlf",
+            format!("\u{feff}{yaml}").replace('\n', "\r\n").into(),
+        ),
+        ("utf16", utf16(&pretty.replace('\n', "\r\n"))),
+        ("typed-lists", typed_lists(&example()).into()),
+        (
+            "unknowns",
+            format!("{empty}{unknown_field}{unknown}").into(),
         ),
     ];
     let expected = json(&["plan", EXAMPLE, NOW]);
@@ -53,7 +50,10 @@ fn every_way_of_saving_gives_the_same_plan() {
         assert_eq!(plan, expected, "{name}");
     }
     let mut piped = ebbtide(&["plan", "-", GROUPS, NOW, "-o", "json"]);
-    let (plan, _) = finish(piped.stdin(File::open(scratch.path("json")).unwrap()), 0);
+    let (plan, _) = finish(
+        piped.stdin(File::open(scratch.file("json", pretty)).unwrap()),
+        0,
+    );
     assert_eq!(serde_json::from_str::<Value>(&plan).unwrap(), expected);
 }
 

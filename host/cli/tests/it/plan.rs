@@ -72,16 +72,17 @@ fn the_decision_comes_from_the_component() {
     scratch.file("other.wasm", other);
     let swap = "plugins: [{name: safe-to-evict, source: 'file:other.wasm'}]";
     let policy = policy(&scratch, swap);
+    let annotated = "name: cart-t2r6h\n      annotations: {cluster-autoscaler.kubernetes.io/safe-to-evict: 'false'}";
+    let cluster = read("examples/cluster/kubernetes.yaml").replace("name: cart-t2r6h", annotated);
     let args = [
         "plan",
-        "examples/cluster/kubernetes.yaml",
+        &scratch.file("cluster.yaml", cluster),
         "--policy",
         &policy,
     ];
-    let decision = |plan: &Value| node(plan, "batch-1")["reasons"][0]["code"].clone();
-    assert_eq!(decision(&json(&args[..2])), "NotSafeToEvict");
-    assert_ne!(decision(&json(&args)), "NotSafeToEvict");
-    assert_eq!(node(&json(&args), "batch-1")["pinned"], false);
+    let fate = |plan: Value| node(&plan, "web-3")["decision"].clone();
+    assert_eq!(fate(json(&args[..2])), "keep");
+    assert_eq!(fate(json(&args)), "remove");
 }
 
 #[test]

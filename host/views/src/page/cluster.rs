@@ -82,11 +82,11 @@ fn blockers(report: &LoopReport) -> Markup {
     let most = blockers.first().map_or(1, |b| b.holds.cpu_millis.max(1));
     html! {
         section #blockers {
-            h2 { "Blockers" small { "Ranked by the idle capacity they hold." } }
+            h2 { "Blockers" small { "What keeps underused nodes, by the capacity held." } }
             @if blockers.is_empty() { p.empty { "Nothing holds an underused node." } }
             ol.cards {
                 @for blocker in blockers.iter().take(ROWS_SHOWN) {
-                    li.blocked {
+                    li class=(class_of(blocker.fate)) {
                         h3 {
                             code { (printable(&blocker.example.code)) }
                             span { (printable(&blocker.culprit)) }

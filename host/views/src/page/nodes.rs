@@ -49,12 +49,12 @@ fn row(at: usize, node: &NodePlan) -> Markup {
     html! {
         details id={ "n" (at) } class=(class_of(fate)) {
             summary {
-                b { (printable(&node.name)) }
-                span { (printable(node.group.as_deref().unwrap_or_default())) }
+                b { (printable(&node.name)) } " "
+                span { (printable(node.group.as_deref().unwrap_or_default())) } " "
                 i class={ "bar " (length(node.utilization)) } {}
                 span.number { (units::percent(node.utilization)) "%" }
                 em.pill { (fate.label()) }
-                span { @if let Some(reason) = node.reasons.first() { (printable(&reason.message)) } }
+                span { @if let Some(reason) = node.reasons.first() { (printable(&digest::sentence(reason))) } }
             }
             @for reason in node.reasons.iter().take(DETAILS_SHOWN) {
                 p {

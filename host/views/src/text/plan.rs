@@ -51,7 +51,7 @@ fn nodes(screen: &mut Screen, plan: &Plan) {
 
 fn node_row(node: &NodePlan) -> [Cell; 4] {
     let style = style_of(Fate::of(node));
-    let mut why = first_message(&node.reasons).to_owned();
+    let mut why = first_message(&node.reasons);
     if node.decision == Decision::Keep && node.reasons.len() > 1 {
         why += &format!(" (+{} more)", node.reasons.len() - 1);
     }
@@ -67,8 +67,8 @@ fn node_row(node: &NodePlan) -> [Cell; 4] {
     ]
 }
 
-fn first_message(reasons: &[Reason]) -> &str {
-    reasons.first().map_or("", |reason| &reason.message)
+fn first_message(reasons: &[Reason]) -> String {
+    reasons.first().map(digest::sentence).unwrap_or_default()
 }
 
 fn scale_ups(screen: &mut Screen, plan: &Plan) {
@@ -160,7 +160,7 @@ fn change_rows(change: &Change) -> [[Cell; 3]; 2] {
             treatment += if side.pinned { ", pinned" } else { "" };
         }
         let why = side.reasons.first();
-        let why = why.map(|reason| format!("{} ({})", reason.message, reason.plugin));
+        let why = why.map(|reason| format!("{} ({})", digest::sentence(reason), reason.plugin));
         [
             cell(BOLD, name),
             cell(style, treatment),
