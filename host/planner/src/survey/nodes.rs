@@ -67,7 +67,7 @@ fn facts(
             || node.zone().unwrap_or_default().into(),
             |i| i.zone.clone(),
         ),
-        state: state(inputs, node, instance, has_gpu),
+        state: state(inputs, node, member, has_gpu),
         utilization: load.utilization(&node.allocatable, has_gpu),
         has_gpu,
         requested: load.requested,
@@ -77,25 +77,31 @@ fn facts(
     }
 }
 
-fn state(inputs: &Inputs, node: &Node, instance: Option<&Instance>, has_gpu: bool) -> NodeState {
+fn state(
+    inputs: &Inputs,
+    node: &Node,
+    member: Option<(u32, &Instance)>,
+    has_gpu: bool,
+) -> NodeState {
     let health = &inputs.settings.health;
     let holds_back = |taint: &Taint| {
         is_startup_taint(taint, health) || UNREADY_TAINTS.contains(&taint.key.as_str())
     };
-    let lacks_devices = has_gpu
-        && node
-            .allocatable
-            .extended
-            .iter()
-            .all(|(name, _)| !name.contains('/'));
+    let has_devices = (node.allocatable.extended.iter()).any(|(name, _)| name.contains('/'));
+    let is_young = duration::since(node.created, inputs.now) < health.max_node_startup_time;
+    // Without the accelerator label, only AWS knows that a device plugin has yet to report.
+    let template = member.and_then(|(at, _)| inputs.groups[at as usize].template.as_ref());
+    let mut expected = template.iter().flat_map(|t| &t.allocatable.extended);
+    let expects_devices = has_gpu || (is_young && expected.any(|(name, _)| name.contains('/')));
+    let lacks_devices = expects_devices && !has_devices;
     if node.deleting
         || inputs.memory.removals.contains_key(&node.name)
-        || instance.is_some_and(|i| i.lifecycle == Lifecycle::Leaving)
+        || member.is_some_and(|(_, i)| i.lifecycle == Lifecycle::Leaving)
     {
         NodeState::Leaving
     } else if node.ready && !lacks_devices && !node.taints.iter().any(holds_back) {
         NodeState::Ready
-    } else if duration::since(node.created, inputs.now) < health.max_node_startup_time {
+    } else if is_young {
         NodeState::Starting
     } else {
         NodeState::Unready
