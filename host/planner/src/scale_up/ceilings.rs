@@ -8,6 +8,7 @@ type Amounts = [i64; 3];
 
 const FLAGS: [&str; 3] = ["--max-nodes-total", "--cores-total", "--memory-total"];
 
+#[derive(Clone)]
 pub struct Ceilings {
     left: Amounts,
 }

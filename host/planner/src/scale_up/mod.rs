@@ -9,6 +9,7 @@ mod expander;
 mod outcomes;
 mod packing;
 mod priorities;
+mod rehearsal;
 mod similar;
 mod source;
 mod stuck;
@@ -149,11 +150,7 @@ impl Pass<'_, '_> {
         }
         let mut supply = Supply::new(self.survey, self.memory, self.placement);
         self.match_classes(&mut supply);
-        self.add_upcoming(&mut supply);
-        if settings.enforce_min_size {
-            self.raise_to_minimums(&mut supply);
-        }
-        self.pack(&mut supply, expanders);
+        let supply = self.rehearse(&supply, expanders);
         self.explain_stuck(&supply);
         supply.scale_ups()
     }

@@ -4,6 +4,7 @@
 //! fits it, and otherwise a new one from the earliest choice that can give it one. Choices
 //! stay in play, which lets a spread workload alternate between zonal groups.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 
 use ebbtide_model::{NodeId, PodId};
@@ -188,8 +189,8 @@ impl Pass<'_, '_> {
         })
     }
 
-    /// Adds a node that takes the pod, after at most `spare` others that AWS would put in
-    /// zones where it cannot go. Adds nothing if that is not enough.
+    /// Buys a node that takes the pod, after at most `spare` others that AWS would put in
+    /// zones where it cannot go. Buys nothing if that is not enough.
     fn open_node(
         &mut self,
         supply: &mut Supply,
@@ -198,34 +199,49 @@ impl Pass<'_, '_> {
         spare: usize,
     ) -> Option<NodeId> {
         let most = (supply.headroom(group).ok()? as usize).min(spare + 1);
-        let source = &supply.sources[group];
+        let before = self.placement.checkpoint();
+        let launches = self.launches_for(&supply.sources[group], pod, most);
+        self.placement.rollback(before);
+        let mut last = None;
+        for zone in launches? {
+            last = self.buy(supply, group, zone);
+        }
+        last
+    }
+
+    /// The zones of at most `most` launches, the last of which takes the pod.
+    fn launches_for(&mut self, source: &Source, pod: PodId, most: usize) -> Option<Vec<usize>> {
         let template = source.template.as_ref()?;
-        let start = self.placement.checkpoint();
-        let mut zones = source.zones.clone();
-        let mut nodes = Vec::new();
-        while nodes.len() < most {
-            let hit = zones.emptiest().find_map(|zone| {
+        let mut zones = Cow::Borrowed(&source.zones);
+        let mut launches = Vec::new();
+        loop {
+            let hit = zones.emptiest().find(|&zone| {
                 let before = self.placement.checkpoint();
                 let node = template.add(self.placement, zone);
-                let verdict = self.placement.check(pod, node);
-                let verdict = verdict.inspect_err(|_| self.placement.rollback(before));
-                verdict.ok().map(|()| (zone, node))
+                let fits = self.placement.check(pod, node).is_ok();
+                self.placement.rollback(before);
+                fits
             });
-            let Some((zone, node)) = hit else {
-                nodes.push(template.add(self.placement, zones.launch_anywhere()));
-                continue;
-            };
-            zones.launch_in(zone);
-            supply.sources[group].zones = zones;
-            for node in nodes.into_iter().chain([node]) {
-                supply.buy(group);
-                supply.note(node, Landing::New(group));
-                self.open.push(node);
+            let zone = hit.unwrap_or(zones.next());
+            launches.push(zone);
+            if hit.is_some() || launches.len() >= most {
+                return hit.map(|_| launches);
             }
-            return Some(node);
+            template.add(self.placement, zone);
+            zones.to_mut().launch_in(zone);
         }
-        self.placement.rollback(start);
-        None
+    }
+
+    /// Raises the group by one. Without a template, the new node can be given no pods.
+    pub(super) fn buy(&mut self, supply: &mut Supply, group: usize, zone: usize) -> Option<NodeId> {
+        supply.spend(group);
+        let source = &mut supply.sources[group];
+        let node = source.template.as_ref()?.add(self.placement, zone);
+        source.zones.launch_in(zone);
+        source.bought.push((node, zone));
+        supply.note(node, Landing::New(group));
+        self.open.push(node);
+        Some(node)
     }
 }
 

@@ -1,8 +1,10 @@
 //! One group as a source of nodes: which pods it can serve, and what it has given.
 
+use std::rc::Rc;
+
 use ebbtide_model::plan::ScaleUp;
 use ebbtide_model::text::counted;
-use ebbtide_model::{Group, Node, Reason, Timestamp};
+use ebbtide_model::{Group, Node, NodeId, Reason, Timestamp};
 use ebbtide_scheduling::Placement;
 
 use super::template::Template;
@@ -11,10 +13,11 @@ use super::zones::{ZoneSet, Zones};
 use crate::survey::Survey;
 use crate::{GroupMemory, Memory};
 
+#[derive(Clone)]
 pub struct Source<'a> {
     pub group: &'a Group,
     pub memory: &'a GroupMemory,
-    pub template: Option<Template>,
+    pub template: Option<Rc<Template>>,
     pub zones: Zones,
     /// By class: the zones in which an empty new node could take its pods.
     pub hosts: Vec<ZoneSet>,
@@ -23,7 +26,8 @@ pub struct Source<'a> {
     /// One of the idle nodes has not been launched, so its zone is a guess.
     pub awaits_zone: bool,
     pub added: u32,
-    pub added_for_minimum: u32,
+    /// Those of the added nodes that are in the placement, each with its zone.
+    pub bought: Vec<(NodeId, usize)>,
     /// Pods placed on the added nodes.
     pub served: u32,
     size_before: u32,
@@ -68,13 +72,13 @@ impl<'a> Source<'a> {
         Self {
             group,
             memory,
-            template: Template::of(survey, at, &zones.names, placement),
+            template: Template::of(survey, at, &zones.names, placement).map(Rc::new),
             zones,
             hosts: Vec::new(),
             idle_since: Vec::new(),
             awaits_zone: false,
             added: 0,
-            added_for_minimum: 0,
+            bought: Vec::new(),
             served: 0,
             size_before: group.desired.max(group.live_count()),
             reached,
@@ -87,7 +91,7 @@ impl<'a> Source<'a> {
     }
 
     pub fn node(&self) -> Option<&Node> {
-        self.template.as_ref().map(Template::node)
+        self.template.as_deref().map(Template::node)
     }
 
     pub fn serves(&self, class: Standing, reach: Reach) -> bool {
@@ -143,13 +147,13 @@ impl<'a> Source<'a> {
         Reason::host(code, format!("Group/{}", self.group.name), message)
     }
 
-    pub fn scale_up(&self) -> ScaleUp {
+    pub fn scale_up(&self, enforces_minimum: bool) -> ScaleUp {
         let mut reasons = Vec::new();
-        if self.added > self.added_for_minimum {
+        if self.served > 0 {
             let message = format!("room for {}", counted(self.served, "pending pod"));
             reasons.push(self.reason("PendingPods", message));
         }
-        if self.added_for_minimum > 0 {
+        if enforces_minimum && self.size_before < self.group.min {
             let message = format!("it is below its minimum of {}", self.group.min);
             reasons.push(self.reason("BelowMinimum", message));
         }

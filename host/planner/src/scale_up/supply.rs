@@ -10,6 +10,7 @@ use super::source::Source;
 use crate::Memory;
 use crate::survey::Survey;
 
+#[derive(Clone)]
 pub struct Supply<'a> {
     survey: &'a Survey,
     /// Parallel to the groups.
@@ -74,7 +75,7 @@ impl<'a> Supply<'a> {
         }
     }
 
-    pub fn buy(&mut self, group: usize) {
+    pub fn spend(&mut self, group: usize) {
         let source = &mut self.sources[group];
         source.added += 1;
         self.ceilings.spend(source.node(), 1);
@@ -95,7 +96,10 @@ impl<'a> Supply<'a> {
     }
 
     pub fn scale_ups(&self) -> Vec<ScaleUp> {
+        let enforces_minimum = self.survey.facts.settings.scale_up.enforce_min_size;
         let growing = self.sources.iter().filter(|source| source.added > 0);
-        growing.map(Source::scale_up).collect()
+        growing
+            .map(|source| source.scale_up(enforces_minimum))
+            .collect()
     }
 }

@@ -3,11 +3,10 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use ebbtide_model::plan::NodeState;
 use ebbtide_model::policy::Facts;
 use ebbtide_model::settings::HealthSettings;
 use ebbtide_model::storage::AttachLimits;
-use ebbtide_model::{Name, Node, NodeId, NodeTemplate, Pod, Resources, Taint, duration, keys};
+use ebbtide_model::{Name, Node, NodeId, NodeTemplate, Pod, Resources, Taint, keys};
 use ebbtide_scheduling::Placement;
 
 use super::zones;
@@ -174,35 +173,11 @@ pub fn settle(node: &mut Node, health: &HealthSettings) {
     node.unschedulable = false;
 }
 
-/// Whether the node is still coming up. That includes a young, Ready one whose device
-/// plugins have yet to report what AWS says it has.
-pub fn is_arriving(facts: &Facts, id: NodeId) -> bool {
-    let (node, about) = (facts.cluster.node(id), &facts.nodes[id.index()]);
-    let lacks_devices = || {
-        let from_aws = about
-            .group
-            .and_then(|at| facts.groups[at as usize].template.as_ref());
-        let mut devices = from_aws.iter().flat_map(|aws| &aws.allocatable.extended);
-        devices.any(|(name, _)| node.allocatable.get(name) == 0)
-    };
-    let age = duration::since(node.created, facts.now);
-    match about.state {
-        NodeState::Starting => true,
-        NodeState::Ready => {
-            age < facts.settings.health.max_node_startup_time
-                && !node.unschedulable
-                && lacks_devices()
-        }
-        NodeState::Unready | NodeState::Leaving => false,
-    }
-}
-
 /// Prefers a node of the type that AWS would launch, then the smallest, then the newest.
 fn pick_sample(survey: &Survey, group: usize) -> Option<NodeId> {
     let facts = &survey.facts;
     let from_aws = facts.groups[group].template.as_deref();
-    let works =
-        |id: NodeId| survey.destinations.binary_search(&id).is_ok() && !is_arriving(facts, id);
+    let works = |id: NodeId| survey.destinations.binary_search(&id).is_ok();
     let members = survey.groups[group].nodes.iter().copied();
     let usable = members.filter(|&id| from_aws.is_none() || works(id));
     usable.min_by_key(|&id| {

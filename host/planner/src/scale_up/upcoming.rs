@@ -3,73 +3,76 @@
 use std::sync::Arc;
 
 use ebbtide_model::plan::NodeState;
-use ebbtide_model::{Node, NodeId, PodId};
+use ebbtide_model::{Instance, Node, NodeId, PodId, duration};
 
 use super::Pass;
 use super::outcomes::Landing;
 use super::source::Source;
 use super::supply::Supply;
-use super::template::{self, is_arriving};
+use super::template;
 use crate::History;
 
 /// However many more a group is waiting for, they change no decision.
 const MOST_UPCOMING: u32 = 10_000;
 
 /// A node on its way, as the placement knows it.
-struct Upcoming {
+pub struct Upcoming {
     group: usize,
     node: NodeId,
     is_launched: bool,
 }
 
 impl Pass<'_, '_> {
-    /// Adds the nodes on their way, and gives them the pods that they can take.
-    pub(super) fn add_upcoming(&mut self, supply: &mut Supply) {
-        let mut upcoming = Vec::new();
-        for (group, source) in supply.sources.iter_mut().enumerate() {
-            self.add_upcoming_of(group, source, &mut upcoming);
+    /// Adds the group's nodes that are on their way.
+    pub(super) fn add_upcoming(&mut self, supply: &mut Supply, group: usize) -> Vec<Upcoming> {
+        let surveyed = &self.survey.groups[group];
+        let source = &mut supply.sources[group];
+        let mut nodes = Vec::new();
+        for &id in &surveyed.nodes {
+            if self.survey.facts.nodes[id.index()].state == NodeState::Starting {
+                nodes.push((self.finish_starting(id, source), true));
+            }
         }
-        for &Upcoming { group, node, .. } in &upcoming {
+        if let Some(template) = &source.template {
+            let unregistered = surveyed.plan.upcoming.saturating_sub(nodes.len() as u32);
+            let mut booting = self.booting(source).into_iter();
+            for _ in 0..unregistered.min(MOST_UPCOMING) {
+                let launched = booting.next().and_then(|i| source.zones.position(&i.zone));
+                let zone = launched.unwrap_or(source.zones.next());
+                if launched.is_none() {
+                    source.zones.launch_in(zone);
+                }
+                nodes.push((template.add(self.placement, zone), launched.is_some()));
+            }
+        }
+        let open = |(node, is_launched)| {
             supply.note(node, Landing::Upcoming(group));
             self.open.push(node);
-        }
-        while !upcoming.is_empty() && self.sweep(supply, &[]) {}
-        self.note_idle(supply, &upcoming);
-    }
-
-    fn add_upcoming_of(&mut self, group: usize, source: &mut Source, into: &mut Vec<Upcoming>) {
-        let facts = &self.survey.facts;
-        let surveyed = &self.survey.groups[group];
-        let mut add = |node, is_launched| {
-            into.push(Upcoming {
+            Upcoming {
                 group,
                 node,
                 is_launched,
-            });
+            }
         };
-        let mut unregistered = surveyed.plan.upcoming;
-        for &id in surveyed.nodes.iter().filter(|&&id| is_arriving(facts, id)) {
-            add(self.finish_starting(id, source), true);
-            let was_counted = facts.nodes[id.index()].state == NodeState::Starting;
-            unregistered = unregistered.saturating_sub(was_counted.into());
-        }
-        let Some(template) = &source.template else {
-            return;
+        nodes.into_iter().map(open).collect()
+    }
+
+    /// The instances that are still expected to get a Node.
+    fn booting(&self, source: &Source) -> Vec<Instance> {
+        let facts = &self.survey.facts;
+        let is_expected = |instance: &&Instance| {
+            source
+                .memory
+                .nodeless
+                .get(&instance.id)
+                .is_none_or(|known| {
+                    let waited = duration::since(known.since, facts.now);
+                    known.history != History::LostNode
+                        && waited < facts.settings.health.max_node_provision_time
+                })
         };
-        let mut booting: Vec<_> = self.survey.nodeless_in(source.group).collect();
-        // Those that the survey has given up on come last.
-        booting.sort_by_key(|instance| {
-            let known = source.memory.nodeless.get(&instance.id);
-            known.map(|n| (n.history == History::LostNode, std::cmp::Reverse(n.since)))
-        });
-        let hopeless = surveyed.plan.nodes.long_unregistered as usize;
-        booting.truncate(booting.len().saturating_sub(hopeless));
-        let mut booting = booting.into_iter();
-        for _ in 0..unregistered.min(MOST_UPCOMING) {
-            let launched = booting.next().and_then(|i| source.zones.position(&i.zone));
-            let zone = launched.unwrap_or_else(|| source.zones.launch_anywhere());
-            add(template.add(self.placement, zone), launched.is_some());
-        }
+        let nodeless = self.survey.nodeless_in(source.group);
+        nodeless.filter(is_expected).cloned().collect()
     }
 
     /// Swaps a node that is still starting for the node it will become.
@@ -99,21 +102,22 @@ impl Pass<'_, '_> {
         started
     }
 
-    fn note_idle(&self, supply: &mut Supply, upcoming: &[Upcoming]) {
+    /// Whether the node holds nothing but daemons.
+    pub(super) fn is_idle(&self, node: NodeId) -> bool {
+        let mut pods = self.placement.pods_on(node).iter();
+        !pods.any(|&pod| self.placement.pod(pod).occupies_node())
+    }
+
+    pub(super) fn note_idle(&self, supply: &mut Supply, upcoming: &[Upcoming]) {
         let facts = &self.survey.facts;
-        let is_idle = |node: NodeId| {
-            let mut pods = self.placement.pods_on(node).iter();
-            !pods.any(|&pod| self.placement.pod(pod).occupies_node())
-        };
-        for idle in upcoming.iter().filter(|upcoming| is_idle(upcoming.node)) {
+        for idle in upcoming.iter().filter(|coming| self.is_idle(coming.node)) {
             let source = &mut supply.sources[idle.group];
             source.idle_since.push(facts.now);
             source.awaits_zone |= !idle.is_launched;
         }
         for &node in &self.survey.destinations {
             if let Some((group, _)) = self.survey.group_of(node)
-                && !is_arriving(facts, node)
-                && is_idle(node)
+                && self.is_idle(node)
             {
                 let created = facts.cluster.node(node).created;
                 supply.sources[group].idle_since.push(created);
@@ -121,22 +125,13 @@ impl Pass<'_, '_> {
         }
     }
 
-    pub(super) fn raise_to_minimums(&mut self, supply: &mut Supply) {
-        for group in 0..supply.sources.len() {
-            let source = &supply.sources[group];
-            let missing = source.group.min.saturating_sub(source.size());
-            let headroom = supply.headroom(group).unwrap_or(0);
-            for _ in 0..missing.min(headroom).min(MOST_UPCOMING) {
-                supply.buy(group);
-                let source = &mut supply.sources[group];
-                source.added_for_minimum += 1;
-                if let Some(template) = &source.template {
-                    let node = template.add(self.placement, source.zones.launch_anywhere());
-                    supply.note(node, Landing::New(group));
-                    self.open.push(node);
-                }
-            }
+    pub(super) fn raise_to_minimum(&mut self, supply: &mut Supply, group: usize) {
+        let source = &supply.sources[group];
+        let missing = source.group.min.saturating_sub(source.size());
+        let headroom = supply.headroom(group).unwrap_or(0);
+        for _ in 0..missing.min(headroom).min(MOST_UPCOMING) {
+            let zone = supply.sources[group].zones.next();
+            self.buy(supply, group, zone);
         }
-        self.sweep(supply, &[]);
     }
 }

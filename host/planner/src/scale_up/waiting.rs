@@ -7,6 +7,7 @@ use std::sync::Arc;
 use ebbtide_model::{ClusterState, Pod, PodId, PodSpec, Timestamp};
 
 /// Pods with one spec and the same claims. Their labels may differ.
+#[derive(Clone)]
 pub struct Class {
     /// Those still without a place.
     pub pods: Vec<PodId>,

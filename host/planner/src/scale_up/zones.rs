@@ -55,11 +55,9 @@ impl Zones {
         (0..self.count()).filter(move |&zone| Some(&self.instances[zone]) == least)
     }
 
-    /// Counts one more instance, in the first zone that may get it.
-    pub fn launch_anywhere(&mut self) -> usize {
-        let zone = self.emptiest().next().unwrap_or(0);
-        self.launch_in(zone);
-        zone
+    /// A guess at the zone of the next instance.
+    pub fn next(&self) -> usize {
+        self.emptiest().next().unwrap_or(0)
     }
 
     pub fn launch_in(&mut self, zone: usize) {
