@@ -178,7 +178,7 @@ impl Checker {
     }
 }
 
-pub fn sorted(ids: impl Iterator<Item = NodeId>) -> Vec<NodeId> {
+fn sorted(ids: impl Iterator<Item = NodeId>) -> Vec<NodeId> {
     let mut ids: Vec<NodeId> = ids.collect();
     ids.sort_unstable();
     ids

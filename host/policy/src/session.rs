@@ -141,7 +141,10 @@ impl Session for Conversation<'_> {
     }
 
     fn finish(self: Box<Self>) -> Vec<PluginReport> {
-        let shadows = self.shadows.iter().map(|shadow| shadow.report(&self.facts));
+        let shadows = self
+            .shadows
+            .into_iter()
+            .map(|shadow| shadow.report(&self.facts));
         self.enforcing
             .iter()
             .map(Instance::report)

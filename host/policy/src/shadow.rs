@@ -2,7 +2,7 @@
 //!
 //! One that has the name of an enforcing plugin is compared as its replacement.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ebbtide_model::policy::{
     Facts, Opinion, PluginReport, Quota, Ruling, Selection, ShadowDifference, SoftTaintOffer,
@@ -10,19 +10,24 @@ use ebbtide_model::policy::{
 use ebbtide_model::{NodeId, Reason};
 
 use crate::Role;
-use crate::answers::sorted;
 use crate::sandbox::{Failure, Instance};
 use crate::session::{Answers, all_name};
+
+type Differences = BTreeMap<NodeId, String>;
 
 pub struct Shadow<'a> {
     instance: Instance<'a>,
     /// How many enforcing plugins come before it in the pipeline.
     place: usize,
     choice: Selection,
-    /// The enforced candidates, sorted. On other nodes a verdict changes nothing.
-    candidates: Option<Vec<NodeId>>,
-    /// The first for each node.
-    differences: BTreeMap<NodeId, String>,
+    /// What the enforcing plugins chose, best first.
+    candidates: Vec<NodeId>,
+    /// What its namesake left out.
+    passed_over: Vec<NodeId>,
+    /// What the enforcing plugins' verdicts keep.
+    kept: BTreeSet<NodeId>,
+    verdicts: Differences,
+    taints: Differences,
 }
 
 impl<'a> Shadow<'a> {
@@ -31,8 +36,11 @@ impl<'a> Shadow<'a> {
             instance,
             place,
             choice: Selection::default(),
-            candidates: None,
-            differences: BTreeMap::new(),
+            candidates: Vec::new(),
+            passed_over: Vec::new(),
+            kept: BTreeSet::new(),
+            verdicts: Differences::new(),
+            taints: Differences::new(),
         }
     }
 
@@ -43,29 +51,12 @@ impl<'a> Shadow<'a> {
     }
 
     pub fn compare_selection(&mut self, enforced: &Selection) {
-        let choice = std::mem::take(&mut self.choice);
-        let candidates = sorted(enforced.candidates.iter().copied());
-        let over_quota = choice
-            .quotas
-            .iter()
-            .flat_map(|quota| beyond(quota, &enforced.candidates));
-        for (node, reason) in choice
+        let by_namesake = enforced
             .left_out
             .iter()
-            .map(|(node, reason)| (*node, reason))
-            .chain(over_quota)
-        {
-            if candidates.binary_search(&node).is_ok() {
-                self.note(node, because("would keep the node", reason));
-            }
-        }
-        let chosen = sorted(choice.candidates.into_iter());
-        for (node, reason) in &enforced.left_out {
-            if reason.plugin == self.instance.plugin.name && chosen.binary_search(node).is_ok() {
-                self.note(*node, "would make the node a candidate".into());
-            }
-        }
-        self.candidates = Some(candidates);
+            .filter(|(_, reason)| reason.plugin == self.instance.plugin.name);
+        self.passed_over = by_namesake.map(|(node, _)| *node).collect();
+        self.candidates.clone_from(&enforced.candidates);
     }
 
     pub fn compare_opinions(
@@ -75,37 +66,30 @@ impl<'a> Shadow<'a> {
         ask: impl Fn(&mut Instance) -> Result<Vec<Opinion>, Failure>,
     ) {
         let plugin = self.instance.plugin;
-        if !plugin.has(Role::Drainability) {
-            return;
-        }
-        let Ok(mut opinions) = ask(&mut self.instance) else {
-            return;
-        };
-        if self
-            .candidates
-            .as_ref()
-            .is_some_and(|all| all.binary_search(&node).is_err())
-        {
-            return;
-        }
-        let others = enforced.iter().filter(|(name, _)| *name != plugin.name());
-        opinions.extend(others.flat_map(|(_, opinions)| opinions.clone()));
         let live = Ruling::combine(
             enforced
                 .iter()
                 .flat_map(|(_, opinions)| opinions.clone())
                 .collect(),
         );
-        let tried = Ruling::combine(opinions);
-        match (hold(&live), hold(&tried)) {
-            (Some((before, _)), Some((after, _))) if before == after => {}
-            (_, Some((after, reason))) => self.note(node, because(after, reason)),
-            (Some((_, reason)), None) => self.note(
-                node,
-                format!("would lift {} on {}", reason.code, reason.object),
-            ),
-            (None, None) => {}
+        if !live.keep.is_empty() {
+            self.kept.insert(node);
         }
+        if !plugin.has(Role::Drainability) {
+            return;
+        }
+        let Ok(mut opinions) = ask(&mut self.instance) else {
+            return;
+        };
+        let others = enforced.iter().filter(|(name, _)| *name != plugin.name());
+        opinions.extend(others.flat_map(|(_, opinions)| opinions.clone()));
+        let difference = match (hold(&live), hold(&Ruling::combine(opinions))) {
+            (None, None) => return,
+            (Some((before, _)), Some((after, _))) if before == after => return,
+            (_, Some((after, reason))) => because(after, reason),
+            (Some((_, reason)), None) => format!("would lift {} on {}", reason.code, reason.object),
+        };
+        self.verdicts.entry(node).or_insert(difference);
     }
 
     pub fn compare_soft_taints(
@@ -123,38 +107,73 @@ impl<'a> Shadow<'a> {
         for &SoftTaintOffer { node, .. } in offered {
             let others = enforced.iter().filter(|(name, _)| *name != plugin.name());
             let live = all_name(node, enforced.iter().map(|(_, chosen)| chosen));
-            match (
-                live,
-                all_name(node, others.map(|(_, chosen)| chosen).chain([&chosen])),
-            ) {
-                (false, true) => self.note(node, "would soft-taint the node".into()),
-                (true, false) => self.note(node, "would not soft-taint the node".into()),
-                _ => {}
+            let tried = all_name(node, others.map(|(_, chosen)| chosen).chain([&chosen]));
+            if live != tried {
+                let verb = if tried { "would" } else { "would not" };
+                self.taints
+                    .insert(node, format!("{verb} soft-taint the node"));
             }
         }
     }
 
-    pub fn report(&self, facts: &Facts) -> PluginReport {
-        let difference = |(&node, message): (&NodeId, &String)| ShadowDifference {
+    /// One difference a node. A verdict counts only on a candidate, and a choice only on a
+    /// node that no verdict keeps: otherwise the node stays either way.
+    pub fn report(mut self, facts: &Facts) -> PluginReport {
+        let candidates: BTreeSet<NodeId> = self.candidates.iter().copied().collect();
+        self.verdicts.retain(|node, _| candidates.contains(node));
+        let choices = self.choices(&candidates);
+        let all: Differences = self
+            .taints
+            .into_iter()
+            .chain(choices)
+            .chain(self.verdicts)
+            .collect();
+        let difference = |(node, message)| ShadowDifference {
             node: facts.cluster.node(node).name.clone(),
-            message: message.clone(),
+            message,
         };
         PluginReport {
-            differences: self.differences.iter().map(difference).collect(),
+            differences: all.into_iter().map(difference).collect(),
             ..self.instance.report()
         }
     }
 
-    fn note(&mut self, node: NodeId, message: String) {
-        self.differences.entry(node).or_insert(message);
+    fn choices(&self, candidates: &BTreeSet<NodeId>) -> Differences {
+        let free: Vec<NodeId> = self
+            .candidates
+            .iter()
+            .copied()
+            .filter(|node| !self.kept.contains(node))
+            .collect();
+        let left_out = self
+            .choice
+            .left_out
+            .iter()
+            .map(|(node, reason)| (*node, reason));
+        let over_quota = self
+            .choice
+            .quotas
+            .iter()
+            .flat_map(|quota| beyond(quota, &free));
+        let dropped = (left_out
+            .filter(|(node, _)| candidates.contains(node))
+            .chain(over_quota))
+        .map(|(node, reason)| (node, because(WOULD_KEEP, reason)));
+
+        let chosen: BTreeSet<&NodeId> = self.choice.candidates.iter().collect();
+        let added = (self.passed_over.iter().filter(|node| chosen.contains(node)))
+            .map(|&node| (node, "would make the node a candidate".into()));
+        dropped
+            .chain(added)
+            .filter(|(node, _)| !self.kept.contains(node))
+            .collect()
     }
 }
 
+const WOULD_KEEP: &str = "would keep the node";
+
 fn hold(ruling: &Ruling) -> Option<(&'static str, &Reason)> {
-    let kept = ruling
-        .keep
-        .first()
-        .map(|reason| ("would keep the node", reason));
+    let kept = ruling.keep.first().map(|reason| (WOULD_KEEP, reason));
     kept.or_else(|| Some(("would make the node wait", ruling.wait.first()?)))
 }
 

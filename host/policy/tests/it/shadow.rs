@@ -9,7 +9,7 @@ use ebbtide_policy::{Mode, PolicySet, builtin};
 use crate::cluster::three_nodes;
 use crate::defaults::offer;
 use crate::sandbox::beside_defaults;
-use crate::{config_maps, guest, policy};
+use crate::{assert_says, config_maps, guest, policy};
 
 /// One loop in which `n0` can go, `n1` is pinned and `n2` is busy, whatever the shadow says.
 fn report(set: &PolicySet) -> PluginReport {
@@ -17,11 +17,12 @@ fn report(set: &PolicySet) -> PluginReport {
     facts.nodes[2].utilization = 0.9;
     let nodes = [0, 1, 2].map(NodeId);
     let mut session = set.begin(Arc::new(facts));
-    assert_eq!(session.select(&nodes).candidates, nodes[..2]);
+
     assert_eq!(
         nodes.map(|node| Ruling::combine(session.judge_node(node)).keep.len()),
         [0, 1, 0]
     );
+    assert_eq!(session.select(&nodes).candidates, nodes[..2]);
     assert_eq!(session.soft_taints(&[offer(0)]), [NodeId(0)]);
     session
         .finish()
@@ -53,6 +54,15 @@ fn only_nodes_whose_fate_would_change_are_reported() {
         differences(&set),
         ["n0: would keep the node (Kept on Node/n0): as told"]
     );
+    let set = policy(
+        "plugins: [{name: pace, mode: shadow, settings: {minAge: 99999d}}]",
+        &config_maps(&[]),
+    )
+    .unwrap();
+    let [only] = &differences(&set)[..] else {
+        panic!("n1 is pinned, and n2 busy")
+    };
+    assert_says(only, "n0: would keep the node");
     let set = beside_defaults(&guest::soft_taint(""), Mode::Shadow);
     assert_eq!(differences(&set), ["n0: would not soft-taint the node"]);
 }

@@ -7,6 +7,7 @@
 mod commands;
 mod drop_in;
 mod faults;
+mod policy;
 mod ready;
 mod scaling;
 mod world;

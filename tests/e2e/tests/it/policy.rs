@@ -1,0 +1,141 @@
+//! The policy is edited with kubectl while the controller runs.
+
+use std::time::Instant;
+
+use ebbtide_e2e::autoscaler::Autoscaler;
+use ebbtide_e2e::fleet::name_of;
+use ebbtide_model::keys::{POLICY_CONFIG_MAP, SOFT_TAINT};
+use serde_json::json;
+
+use crate::world::{World, group, let_loops_pass, until};
+
+const COMPONENT: &str = concat!(
+    env!("CARGO_MANIFEST_DIR"),
+    "/../../plugins/components/pace.wasm"
+);
+const KEEP_YOUNG_NODES: &str =
+    "plugins: [{name: keep-young, source: 'configmap:rules/pace.wasm', settings: {minAge: 7d}}]";
+const STATUS: &str = "/api/v1/namespaces/kube-system/configmaps/cluster-autoscaler-status";
+
+async fn apply_policy(world: &World, body: &str) {
+    let manifest = json!({
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": {"name": POLICY_CONFIG_MAP, "namespace": "kube-system"},
+        "data": {"policy.yaml": format!("apiVersion: ebbtide.io/v1\nkind: Policy\n{body}\n")},
+    });
+    world.plane.apply(&manifest.to_string()).await;
+}
+
+async fn delete_policy(world: &World) {
+    world
+        .plane
+        .kubectl(&[
+            "-n",
+            "kube-system",
+            "delete",
+            "configmap",
+            POLICY_CONFIG_MAP,
+        ])
+        .await;
+}
+
+async fn wait_for_metric(autoscaler: &Autoscaler, sample: &str) {
+    until(sample, async || {
+        let metrics = autoscaler.get("/metrics").await.unwrap_or_default();
+        metrics.lines().any(|line| line == sample)
+    })
+    .await;
+}
+
+#[tokio::test]
+#[ignore = "needs a Kubernetes control plane; .ci/run runs it"]
+async fn a_new_rule_applies_a_broken_one_does_not_and_deletion_restores_the_defaults() {
+    let world = World::start().await;
+    world.add_group(group("web", 0, 10), 2).await;
+    world.pin(name_of(&world.nodes().await[0])).await;
+    // The empty node is never due, so its soft taint shows the decision for as long as it holds.
+    let autoscaler = world.autoscaler(
+        "autoscaler",
+        &["--nodes=0:10:web", "--scale-down-unneeded-time=1h"],
+    );
+    let tainted = async || world.nodes_with_taint(SOFT_TAINT).await;
+    until("the defaults to pick the empty node", async || {
+        tainted().await == 1
+    })
+    .await;
+
+    let from_file = format!("--from-file={COMPONENT}");
+    world
+        .plane
+        .kubectl(&[
+            "-n",
+            "kube-system",
+            "create",
+            "configmap",
+            "rules",
+            &from_file,
+        ])
+        .await;
+    apply_policy(&world, KEEP_YOUNG_NODES).await;
+    let applied = Instant::now();
+    wait_for_metric(&autoscaler, "ebbtide_policy_reloads_total 2").await;
+    println!("from edit to swap: {:.2?}", applied.elapsed());
+    until("the new rule to keep it", async || tainted().await == 0).await;
+
+    apply_policy(&world, &KEEP_YOUNG_NODES.replace("settings", "setings")).await;
+    world
+        .wait_for_event("PolicyInvalid", "did you mean `settings`?")
+        .await;
+    wait_for_metric(&autoscaler, "ebbtide_policy_last_reload_successful 0").await;
+    until("the status to say why", async || {
+        world
+            .plane
+            .get(STATUS)
+            .await
+            .is_some_and(|status| status["data"].to_string().contains("setings"))
+    })
+    .await;
+    let_loops_pass(&autoscaler, 3).await;
+    assert_eq!(tainted().await, 0);
+    wait_for_metric(&autoscaler, r#"ebbtide_kept_nodes{plugin="keep-young"} 2"#).await;
+
+    delete_policy(&world).await;
+    until("the defaults to pick it again", async || {
+        tainted().await == 1
+    })
+    .await;
+    wait_for_metric(&autoscaler, "ebbtide_policy_last_reload_successful 1").await;
+}
+
+#[tokio::test]
+#[ignore = "needs a Kubernetes control plane; .ci/run runs it"]
+async fn under_a_policy_that_is_bad_from_the_start_groups_grow_but_do_not_shrink() {
+    let world = World::start().await;
+    world.add_group(group("web", 0, 10), 0).await;
+    apply_policy(&world, KEEP_YOUNG_NODES).await;
+    let autoscaler = world.autoscaler("autoscaler", &["--nodes=0:10:web"]);
+    world
+        .wait_for_event("PolicyInvalid", "there is no ConfigMap rules")
+        .await;
+
+    world.deploy("load", 1, "3").await;
+    world.wait_for_ready("load", 1).await;
+    world.scale("load", 0).await;
+    until("the pod to go", async || {
+        world.pods("load").await.is_empty()
+    })
+    .await;
+    let_loops_pass(&autoscaler, 8).await;
+    assert_eq!(
+        (
+            world.terminations(),
+            world.nodes_with_taint(SOFT_TAINT).await
+        ),
+        (vec![], 0)
+    );
+
+    delete_policy(&world).await;
+    world.wait_to_shrink_to(0).await;
+    world.assert_nothing_was_lost();
+}
