@@ -1,0 +1,5 @@
+apiVersion: ebbtide.io/v1
+kind: PluginProject
+name: change-freeze
+language: python
+roles: [drainability]

@@ -1,0 +1,4 @@
+apiVersion: ebbtide.io/v1
+kind: PluginProject
+name: quorum
+language: rust
