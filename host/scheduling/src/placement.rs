@@ -50,10 +50,6 @@ impl<'a> Placement<'a> {
         self.index.nodes.len()
     }
 
-    pub fn node(&self, node: NodeId) -> &Arc<Node> {
-        &self.index.nodes[node.index()].node
-    }
-
     pub fn pod(&self, pod: PodId) -> &Arc<Pod> {
         self.index.pods.get(pod)
     }

@@ -47,7 +47,8 @@ impl Pass<'_, '_> {
             .sort_by_key(|class| (Reverse(class.spec.priority), groups[class.standing.id]));
     }
 
-    /// Tries a pod of each class that still waits on an empty new node in each zone.
+    /// Tries a pod of each waiting class on an empty new node in each zone. Reports nothing
+    /// without a template, nor for a class that the node's system does not suit.
     pub(super) fn probe(
         &mut self,
         source: &Source,
@@ -60,7 +61,9 @@ impl Pass<'_, '_> {
             let before = self.placement.checkpoint();
             let node = template.add(self.placement, zone);
             for class in &self.classes {
-                if let Some(&pod) = class.pods.first() {
+                if let Some(&pod) = class.pods.first()
+                    && !template.is_unasked_windows(&class.spec)
+                {
                     report(class.standing, zone, self.placement.check(pod, node));
                 }
             }
@@ -178,6 +181,10 @@ impl Pass<'_, '_> {
                 groups.sort_by_key(|&group| supply.sources[group].size());
                 groups.into_iter().find_map(|group| {
                     let spare = supply.sources[group].spare_nodes(class, *reach);
+                    let source = &supply.sources[group];
+                    if source.has_lost_its_bet(class) && !self.is_sure_hit(source, pod) {
+                        return None;
+                    }
                     self.open_node(supply, group, pod, spare)
                 })
             })
@@ -215,13 +222,9 @@ impl Pass<'_, '_> {
         let mut zones = Cow::Borrowed(&source.zones);
         let mut launches = Vec::new();
         loop {
-            let hit = zones.emptiest().find(|&zone| {
-                let before = self.placement.checkpoint();
-                let node = template.add(self.placement, zone);
-                let fits = self.placement.check(pod, node).is_ok();
-                self.placement.rollback(before);
-                fits
-            });
+            let hit = zones
+                .emptiest()
+                .find(|&zone| self.fits_in_zone(source, pod, zone));
             let zone = hit.unwrap_or(zones.next());
             launches.push(zone);
             if hit.is_some() || launches.len() >= most {
@@ -230,6 +233,22 @@ impl Pass<'_, '_> {
             template.add(self.placement, zone);
             zones.to_mut().launch_in(zone);
         }
+    }
+
+    /// Whether the group's next node takes the pod, however AWS breaks a tie.
+    fn is_sure_hit(&mut self, source: &Source, pod: PodId) -> bool {
+        let mut zones = source.zones.emptiest();
+        zones.all(|zone| self.fits_in_zone(source, pod, zone))
+    }
+
+    fn fits_in_zone(&mut self, source: &Source, pod: PodId, zone: usize) -> bool {
+        source.template.as_ref().is_some_and(|template| {
+            let before = self.placement.checkpoint();
+            let node = template.add(self.placement, zone);
+            let fits = self.placement.check(pod, node).is_ok();
+            self.placement.rollback(before);
+            fits
+        })
     }
 
     /// Raises the group by one. Without a template, the new node can be given no pods.

@@ -110,10 +110,17 @@ impl<'a> Source<'a> {
     /// How many useless nodes may be bought to get one in the zone that a pod's spread or
     /// affinity calls for. A pod that is tied to a zone gets one try and no spares.
     pub fn spare_nodes(&self, class: Standing, reach: Reach) -> usize {
-        if reach < Reach::Gamble || self.is_pinned(class) {
+        if reach < Reach::Gamble || self.is_pinned(class) || self.has_lost_its_bet(class) {
             return 0;
         }
         self.zones.longest_miss().saturating_sub(self.misses(class))
+    }
+
+    /// The group has grown and shrunk again while the class waited. The nodes that missed are
+    /// gone, so without this they would be bought again, for ever.
+    pub fn has_lost_its_bet(&self, class: Standing) -> bool {
+        let last_removal = self.memory.removals.last().copied();
+        self.memory.last_raise.min(last_removal) >= Some(class.newest)
     }
 
     pub fn zone_doubt(&self, class: Standing) -> Option<ZoneDoubt> {

@@ -17,6 +17,7 @@ use super::waiting::Standing;
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Cause {
     NoTemplate,
+    Windows,
     Refused(Refusal),
     Exhausted(Exhausted),
     Zone(ZoneDoubt),
@@ -98,6 +99,12 @@ impl Pass<'_, '_> {
                      launch template and instance type, or start one node"
                 ),
             ),
+            Cause::Windows => (
+                "WindowsNotSelected",
+                format!(
+                    "{name} runs Windows; if the pod does too, select kubernetes.io/os: windows"
+                ),
+            ),
             Cause::Refused(refusal) => (
                 "PodDoesNotFit",
                 format!("a new node of {name} would not take it: {refusal}"),
@@ -160,6 +167,7 @@ fn cause(
         {
             Cause::Zone(ZoneDoubt::Awaited)
         }
+        (None, _) if supply.sources[group].template.is_some() => Cause::Windows,
         (_, Err(limit)) => Cause::Exhausted(limit),
         (None, Ok(_)) => Cause::NoTemplate,
         (Some(Ok(())), Ok(_)) => {

@@ -1,12 +1,13 @@
 //! What a group's next node will look like.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ebbtide_model::policy::Facts;
 use ebbtide_model::settings::HealthSettings;
 use ebbtide_model::storage::AttachLimits;
-use ebbtide_model::{Name, Node, NodeId, NodeTemplate, Pod, Resources, Taint, keys};
+use ebbtide_model::{Name, Node, NodeId, NodeTemplate, Pod, PodSpec, Resources, Taint, keys};
 use ebbtide_scheduling::Placement;
 
 use super::zones;
@@ -92,6 +93,16 @@ impl Template {
         &self.nodes[0]
     }
 
+    /// Whether a node is Windows that nothing in the pod asks for. The scheduler would put
+    /// the pod there, but a pod that says nothing is a Linux pod and could not start.
+    pub fn is_unasked_windows(&self, spec: &PodSpec) -> bool {
+        let node = self.node();
+        node.labels.get("kubernetes.io/os") == Some("windows")
+            && node.taints.is_empty()
+            && spec.node_selector.0.is_empty()
+            && spec.node_affinity.is_none()
+    }
+
     /// Adds a node to the placement, with its daemons running.
     pub fn add(&self, placement: &mut Placement, zone: usize) -> NodeId {
         let mut node = self.nodes[zone].clone();
@@ -163,28 +174,51 @@ pub fn take(free: &mut Resources, requests: &Resources, count: i64) {
 
 /// Makes the node what it will be once it has started and is in good health.
 pub fn settle(node: &mut Node, health: &HealthSettings) {
-    let passes = |taint: &Taint| {
-        PASSING_TAINTS.contains(&taint.key.as_str())
-            || is_startup_taint(taint, health)
-            || taint.key.starts_with(keys::STATUS_TAINT_PREFIX)
-            || health.status_taints.contains(&taint.key)
-    };
-    node.taints.retain(|taint| !passes(taint));
+    node.taints.retain(|taint| !passes(taint, health));
     node.unschedulable = false;
 }
 
-/// Prefers a node of the type that AWS would launch, then the smallest, then the newest.
+fn passes(taint: &Taint, health: &HealthSettings) -> bool {
+    PASSING_TAINTS.contains(&taint.key.as_str())
+        || is_startup_taint(taint, health)
+        || taint.key.starts_with(keys::STATUS_TAINT_PREFIX)
+        || health.status_taints.contains(&taint.key)
+}
+
+/// The newest node that is typical of what the group launches.
 fn pick_sample(survey: &Survey, group: usize) -> Option<NodeId> {
     let facts = &survey.facts;
     let from_aws = facts.groups[group].template.as_deref();
+    let members = &survey.groups[group].nodes;
+    let lasting_taints = |id: NodeId| {
+        let taints = facts.cluster.node(id).taints.iter();
+        taints.filter(|taint| !passes(taint, &facts.settings.health))
+    };
+    let mut bearers: BTreeMap<&Taint, u32> = BTreeMap::new();
+    for taint in members.iter().flat_map(|&id| lasting_taints(id)) {
+        *bearers.entry(taint).or_default() += 1;
+    }
     let works = |id: NodeId| survey.destinations.binary_search(&id).is_ok();
-    let members = survey.groups[group].nodes.iter().copied();
-    let usable = members.filter(|&id| from_aws.is_none() || works(id));
-    usable.min_by_key(|&id| {
+    let usable = members
+        .iter()
+        .filter(|&&id| from_aws.is_none() || works(id));
+    usable.copied().min_by_key(|&id| {
         let node = facts.cluster.node(id);
+        // One node tainted by hand must not speak for the whole group.
+        let is_odd = lasting_taints(id).any(|taint| bearers[taint] == 1);
         let is_other_type = from_aws.is_some_and(|aws| is_other_type(node, aws));
-        let size = (node.allocatable.cpu_millis, node.allocatable.memory_bytes);
-        (!works(id), is_other_type, size, Reverse(node.created))
+        // With no word from AWS, the next node may be as small as any it has sent.
+        let size = (from_aws.is_none()).then_some((
+            node.allocatable.cpu_millis,
+            node.allocatable.memory_bytes >> 30,
+        ));
+        (
+            !works(id),
+            is_odd,
+            is_other_type,
+            size,
+            Reverse(node.created),
+        )
     })
 }
 

@@ -152,6 +152,11 @@ fn windows_and_arm_groups_grow_for_their_own_pods() {
         let app = app.selecting("kubernetes.io/arch", arch);
         case.clone().and([app]).plan().grows(growth);
     }
+    let silent = case.set("arm", "MaxSize", 0).and([pod("app", 1.0)]);
+    silent
+        .plan()
+        .grows("")
+        .says("app", Stuck, "WindowsNotSelected");
 }
 
 fn mixed(name: &str, overrides: Value) -> Value {

@@ -178,3 +178,15 @@ fn nothing_grows_in_an_unhealthy_cluster() {
     let case = Case::web(&[]).and(broken).and([pod("app", 1.0)]);
     case.plan().grows("").says("app", Stuck, "ClusterUnhealthy");
 }
+
+#[test]
+fn a_taint_is_expected_on_new_nodes_once_two_recent_ones_have_it() {
+    let tainted = |name| node(name, M).created(FIVE_MINUTES_AGO).tainted("dedicated");
+    let case = Case::web(&["old"]).member("web", tainted("n1"));
+    let case = case.and([pod("old", 4.0).on("old"), pod("app", 1.0)]);
+    case.plan().grows("web+1");
+    case.member("web", tainted("n2"))
+        .plan()
+        .grows("")
+        .says("app", Stuck, "dedicated");
+}

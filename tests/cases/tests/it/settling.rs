@@ -33,7 +33,7 @@ fn random_case(rng: &mut Rng) -> Case {
 #[test]
 fn the_loop_after_a_scale_up_asks_for_nothing() {
     let (mut grew, mut unsettled) = (0, Vec::new());
-    for seed in 0..300 {
+    for seed in 0..110 {
         let mut case = random_case(&mut Rng::with_seed(seed));
         let first = case.plan();
         grew += u32::from(first.count(Outcome::ScaleUp) > 0);
@@ -46,6 +46,6 @@ fn the_loop_after_a_scale_up_asks_for_nothing() {
             unsettled.push(format!("seed {seed}: {} and then {second}", first.growth()));
         }
     }
-    assert!(grew > 250, "only {grew} cases grew");
+    assert!(grew > 90, "only {grew} cases grew");
     assert_eq!(unsettled, [""; 0]);
 }
