@@ -89,6 +89,11 @@ impl Autoscaler {
         }
     }
 
+    /// On a busy machine Ebbtide's first loops can come before its plugins are compiled.
+    pub fn has_its_rules(&self) -> bool {
+        !*IS_EBBTIDE || self.process.log().contains("loaded the policy")
+    }
+
     /// Sends SIGTERM, as a kubelet would, and waits for the end.
     pub async fn stop(&mut self) -> ExitStatus {
         let id = self.process.id();

@@ -1,7 +1,7 @@
 //! The commands that an operator runs against a live cluster and account.
 
 use ebbtide_e2e::autoscaler::command;
-use ebbtide_model::keys;
+use ebbtide_model::{Timestamp, keys};
 use ebbtide_simulated_aws::wire::{Blueprint, Source};
 use ebbtide_simulated_aws::{Faults, GroupSpec};
 use serde_json::{Value, json};
@@ -25,8 +25,8 @@ async fn ebbtide(world: &World, args: &[&str]) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
-async fn decisions(world: &World, input: &str) -> [Value; 2] {
-    let plan = ebbtide(world, &["plan", "-o=json", input]).await;
+async fn decisions(world: &World, input: &str, now: Timestamp) -> [Value; 2] {
+    let plan = ebbtide(world, &["plan", "-o=json", &format!("--now={now}"), input]).await;
     let plan: Value = serde_json::from_str(&plan).unwrap();
     ["scaleUps", "nodes"].map(|part| plan[part].clone())
 }
@@ -60,7 +60,8 @@ async fn looking_writes_nothing_and_cleanup_undoes_what_running_wrote() {
     .await;
     let untouched = world.nodes().await;
 
-    let live = decisions(&world, DISCOVERY).await;
+    let now = Timestamp::now();
+    let live = decisions(&world, DISCOVERY, now).await;
     assert_eq!(
         (&live[0][0]["group"], &live[0][0]["to"]),
         (&json!("large"), &json!(1))
@@ -68,7 +69,7 @@ async fn looking_writes_nothing_and_cleanup_undoes_what_running_wrote() {
     let file = world.plane.dir().join("snapshot.json");
     let file = file.to_str().unwrap();
     ebbtide(&world, &["snapshot", file, DISCOVERY]).await;
-    assert_eq!(decisions(&world, file).await, live);
+    assert_eq!(decisions(&world, file, now).await, live);
 
     world
         .fleet

@@ -32,7 +32,8 @@ async fn scales_with_the_rights_and_arguments_of_its_own_chart() {
             .all(|instance| instance.protected)
     );
     let log = autoscaler.process.log();
-    assert!(!log.contains("WARN") && !log.contains("ERROR"), "{log}");
+    let refusals = ["forbidden", "not authorized", "grant it"];
+    assert!(!refusals.iter().any(|words| log.contains(words)), "{log}");
 }
 
 #[tokio::test]

@@ -126,7 +126,7 @@ async fn only_nodes_that_will_go_carry_the_soft_taint() {
     }
 
     // Each autoscaler is killed, and leaves its taints to the next.
-    for (flag, tainted) in [
+    let runs = [
         (DISCOVERY, 1),
         ("--cores-total=20:100", 0),
         (DISCOVERY, 1),
@@ -135,14 +135,16 @@ async fn only_nodes_that_will_go_carry_the_soft_taint() {
         ("--nodes=5:10:web", 0),
         (DISCOVERY, 1),
         ("--node-group-auto-discovery=asg:tag=another-cluster", 0),
-    ] {
+    ];
+    for (run, (flag, tainted)) in runs.into_iter().enumerate() {
         let args = [
             DISCOVERY,
             "--leader-elect=false",
             "--scale-down-unneeded-time=1h",
             flag,
         ];
-        let autoscaler = world.autoscaler("autoscaler", &args);
+        let autoscaler = world.autoscaler(&format!("run-{run}"), &args);
+        let_loops_pass(&autoscaler, 1).await;
         let count = async || world.nodes_with_taint(keys::SOFT_TAINT).await;
         until(&format!("{tainted} soft taints with {flag}"), async || {
             count().await == tainted

@@ -227,6 +227,7 @@ pub async fn let_loops_pass(autoscaler: &Autoscaler, count: u64) {
             .lines()
             .find_map(|line| line.strip_prefix(LOOPS)?.parse::<u64>().ok())
     };
+    until("the policy to load", async || autoscaler.has_its_rules()).await;
     let first = wait_for("a first loop", &loops).await;
     until("more loops", async || loops().await >= Some(first + count)).await;
 }
