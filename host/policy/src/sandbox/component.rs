@@ -71,7 +71,12 @@ impl Component {
 
     pub fn builtin(name: &str) -> Result<Self> {
         match builtin::bytes(name) {
-            Some(bytes) => Self::new(bytes),
+            Some(bytes) => {
+                // Our own code is no compile bomb, however starved of CPU we are.
+                let job = Job::start(bytes)?;
+                job.wait(std::time::Duration::MAX)?;
+                Self::finish(job)
+            }
             None => refuse!(
                 "no plugin `{name}` is built in; {}",
                 suggest::hint(name, builtin::names())
