@@ -72,7 +72,9 @@ impl<'a> Floors<'a> {
         for id in inputs.cluster.node_ids() {
             let lifecycle = survey.instances[id.index()].as_ref().map(|i| i.lifecycle);
             let is_leaving = survey.facts.nodes[id.index()].state == NodeState::Leaving;
-            if lifecycle.map_or(!is_leaving, Lifecycle::is_live) {
+            // A Node outlives its instance, and then looks like one of no group that is not ready.
+            let counts_unlisted = !is_leaving && inputs.cluster.node(id).ready;
+            if lifecycle.map_or(counts_unlisted, Lifecycle::is_live) {
                 let (cpu_millis, memory_bytes) = floors.size_of(id);
                 floors.cpu_millis += cpu_millis;
                 floors.memory_bytes += memory_bytes;
