@@ -8,6 +8,7 @@ duration: 24h
 flags:
   - --scan-interval=2m
   - --leader-elect=false
+  - --write-status-configmap=false
   - --expander=priority,least-waste
 
 groups:

@@ -15,13 +15,13 @@ use crate::time::timestamp;
 use crate::world::Scene;
 
 /// In quiet times: how long a cluster may take to come to rest.
-const PATIENCE: u32 = 30;
+const PATIENCE: u32 = 15;
 const WRITES_SHOWN: usize = 4;
 
 /// The latest signs of life.
 #[derive(Default)]
 pub struct Stir {
-    at: Duration,
+    pub at: Duration,
     revision: u64,
     writes: VecDeque<String>,
 }

@@ -16,6 +16,8 @@ pub const FRESH: Duration = Duration::from_secs(15);
 #[derive(Default)]
 pub struct Looks {
     pub snapshot: ClusterState,
+    /// The groups of the latest listing.
+    pub listed: BTreeSet<Name>,
     /// Each group as last seen, in a listing or by itself.
     pub groups: BTreeMap<Name, Group>,
     pub group_reads: BTreeMap<Name, Look<Group>>,
@@ -50,7 +52,8 @@ impl<T> Look<T> {
 }
 
 impl Looks {
-    pub fn listed(&mut self, groups: &[Group]) {
+    pub fn read_listing(&mut self, groups: &[Group]) {
+        self.listed = groups.iter().map(|group| group.name.clone()).collect();
         self.groups = groups.iter().map(|g| (g.name.clone(), g.clone())).collect();
     }
 

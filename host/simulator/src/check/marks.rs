@@ -218,6 +218,11 @@ impl Checker {
             .looks
             .get(&by)
             .and_then(|looks| looks.groups.get(group));
+        let is_managed = !scene.conditions.unmanaged.contains(group)
+            && self
+                .looks
+                .get(&by)
+                .is_some_and(|looks| looks.listed.contains(group));
         let blind = self.blind_time(scene);
         let node = scene.node_name(id);
         let mut pods = scene.kube.pods_on(&node);
@@ -230,6 +235,8 @@ impl Checker {
                 Rule::G1,
                 "while its group had a surplus, for AWS to choose from",
             ))
+        } else if !is_managed {
+            None
         } else if holds_a_pin && self.honours_pins_since(scene, scene.now) {
             Some((Rule::Pinned, "with a pod on it that is not safe to evict"))
         } else if scene.now > self.policy_worked_at + blind {

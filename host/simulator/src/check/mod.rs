@@ -100,7 +100,9 @@ impl Checker {
         self.check_steadiness(scene);
     }
 
+    /// The change has begun, or ended.
     pub fn disturbed(&mut self, scene: &Scene, change: &Change) {
+        self.stir.at = scene.now;
         self.trends = steadiness::Trends::default();
         match change {
             Change::Crash {} | Change::Restart {} => self.hampered_at = scene.now,

@@ -58,7 +58,8 @@ pub struct Kube {
     pub bind_delay: Duration,
     /// Terminating pods do not finish.
     pods_are_stuck: bool,
-    pub last_unschedulable: Option<Duration>,
+    /// Set when a pod does, for whoever waits on that to clear.
+    pub turned_unschedulable: bool,
     /// For each pod that has stopped waiting for a node, how long it waited.
     waits: Vec<Duration>,
 }
@@ -81,7 +82,7 @@ impl Kube {
             next_due: Duration::ZERO,
             bind_delay: Duration::ZERO,
             pods_are_stuck: false,
-            last_unschedulable: None,
+            turned_unschedulable: false,
             waits: Vec::new(),
         }
     }

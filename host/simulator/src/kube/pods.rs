@@ -120,7 +120,7 @@ impl Kube {
         if exists {
             (entry.bound_at, entry.due) = (now, Some(now + entry.timing.start));
             let pod = Arc::make_mut(&mut entry.pod);
-            (pod.node, pod.unschedulable) = (Some(node), false);
+            (pod.node, pod.nominated_node, pod.unschedulable) = (Some(node), None, false);
             let waited = duration::since(pod.created, timestamp(now));
             self.waits.push(waited);
         }

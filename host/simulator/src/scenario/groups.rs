@@ -7,7 +7,7 @@ use ebbtide_model::{Labels, Name, Node, NodeTemplate, Resources, Timestamp, keys
 use ebbtide_simulated_aws::{Behaviour, Delay, GroupSpec, Timing, Unconfirmed};
 use serde::Deserialize;
 
-use super::values::{Bytes, Cores, ObjectName, Span, TaintText, TextMap, labels};
+use super::values::{Bytes, Cores, ObjectName, Span, TaintText, TextMap};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -29,8 +29,6 @@ pub struct GroupSetup {
     labels: TextMap,
     #[serde(default)]
     taints: Vec<TaintText>,
-    #[serde(default)]
-    tags: TextMap,
     #[serde(default)]
     pub nodes: Vec<NodeSetup>,
 }
@@ -66,7 +64,6 @@ impl GroupSetup {
         template.labels = template.labels.with(keys::ZONE, Some(&self.zones[0]));
         GroupSpec {
             zones: self.zones.clone(),
-            tags: labels(&self.tags),
             template: Some(Arc::new(template)),
             ..GroupSpec::new(self.name.clone(), self.min, self.max)
         }

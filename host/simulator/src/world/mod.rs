@@ -40,7 +40,7 @@ impl World {
         self.sync(now);
         self.play_timeline();
         self.scene.kube.step();
-        if self.scene.kube.last_unschedulable.take().is_some() {
+        if std::mem::take(&mut self.scene.kube.turned_unschedulable) {
             for process in self.scene.processes.iter().filter(|p| p.is_alive()) {
                 process.wake.notify_one();
             }

@@ -53,6 +53,7 @@ impl World {
             self.undo(&ended);
             self.reconsider(&ended.change);
             let message = format!("over: {}", describe::change(&ended, &self.scene));
+            self.checker.disturbed(&self.scene, &ended.change);
             self.recorder.note(now, EntryKind::Detail, message);
         }
         while let Some(step) = self.timeline.coming.pop_front_if(|step| step.at <= now) {

@@ -294,6 +294,36 @@ fn nothing_is_removed_during_a_refresh() {
     assert_eq!(report.group("web").desired, 1);
 }
 
+/// The pod needs zone b. AWS fills zone a first, and breaks the tie in its favour too.
+#[test]
+fn a_zone_that_cannot_be_reached_is_not_chased_for_ever() {
+    let spread = "topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, \
+                  whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: web}}}]";
+    let body = "
+        duration: 2m
+        settle: true
+        flags: [--suspend-az-rebalance, --scale-down-delay-after-add=0s, --scale-down-unneeded-time=1m]
+        groups:
+          - {name: web, max: 5, cpu: 4, memory: 16Gi, zones: [a, b], nodes: [{zone: b, pods: [web]}, {zone: b, pods: [web]}]}
+          - {name: fixed, min: 3, max: 3, cpu: 4, memory: 16Gi, zones: [a]}";
+    let report = play(body, &[deployment_with("web", 6, 3.0, "", spread)]);
+    assert_eq!(report.asked_of("web"), [5]);
+    assert_eq!(report.group("web").desired, 2);
+}
+
+#[test]
+fn a_node_that_outlives_its_instance_does_not_count_towards_a_floor() {
+    let body = format!(
+        "
+        duration: 30m
+        flags: ['--cores-total=12:100']
+        aws: {{nodeDeletionDelay: 20m}}
+        groups: [{{name: web, {M}, size: 3}}]
+        timeline: [{{at: 1m, reclaim: web-1}}]"
+    );
+    assert_eq!(play(&body, &[]).targets(WriteKind::HardTaint), [""; 0]);
+}
+
 #[test]
 fn a_leader_that_was_frozen_or_cut_off_gives_way() {
     for fault in ["stall", "partition"] {

@@ -87,7 +87,7 @@ pub fn deployment_with(
 ) -> String {
     format!(
         "{{apiVersion: apps/v1, kind: Deployment, metadata: {{name: {name}}}, spec: {{replicas: {replicas}, \
-         template: {{metadata: {{annotations: {{{annotations}}}}}, \
+         template: {{metadata: {{labels: {{app: {name}}}, annotations: {{{annotations}}}}}, \
          spec: {{containers: [{{name: main, resources: {{requests: {{cpu: {cpu}}}}}}}], {spec}}}}}}}}}"
     )
 }

@@ -31,10 +31,10 @@ pub fn document(seed: u64) -> Value {
             json!({"template": {"spec": spec}}),
         ));
     }
-    let mut timeline: Vec<_> = (0..dice.rng.usize(4..=9))
+    let mut timeline: Vec<_> = (0..dice.rng.usize(6..=12))
         .map(|n| dice.load_step(n))
         .collect();
-    let kinds: Vec<_> = (0..dice.rng.usize(..=5))
+    let kinds: Vec<_> = (0..dice.rng.usize(..=6))
         .map(|_| dice.pick(&FAULTS))
         .collect();
     for kind in kinds {
@@ -112,6 +112,7 @@ impl Dice {
                 self.pick(&["least-waste", "most-pods", "least-nodes", "random"])
             ),
             format!("--max-drain-parallelism={}", self.pick(&[1, 1, 3])),
+            format!("--write-status-configmap={}", self.one_in(4)),
         ];
         let always = [
             "--scale-down-unready-time=3m",
@@ -174,7 +175,7 @@ impl Dice {
             "name": name,
             "min": min,
             "size": min + self.rng.u32(..=3),
-            "max": min + self.rng.u32(3..=7),
+            "max": min + self.rng.u32(4..=8),
             "zones": zones,
             "cpu": cpu,
             "memory": format!("{}Gi", cpu * 4),
@@ -188,7 +189,8 @@ impl Dice {
     fn workload(&mut self, number: usize) -> Vec<Value> {
         let name = ["api", "web", "worker", "cache"][number];
         let selector = json!({"matchLabels": {"app": name}});
-        let mut spec = json!({"containers": containers(self.pick(&[200, 500, 900, 1500, 2500]))});
+        let mut spec =
+            json!({"containers": containers(self.pick(&[200, 400, 700, 900, 1500, 2500]))});
         self.constrain(&mut spec, &selector);
         let mut annotations = json!({
             "simulate.ebbtide.io/start-time": self.pick(&["5s", "10s", "60s"]),
@@ -207,7 +209,7 @@ impl Dice {
         let mut manifests = vec![owner(
             kind,
             name,
-            json!({"replicas": self.rng.u32(..=6), "template": template}),
+            json!({"replicas": self.rng.u32(1..=6), "template": template}),
         )];
         if self.one_in(3) {
             let (bound, amount) = self.pick(&[
@@ -266,7 +268,7 @@ impl Dice {
             }
             _ => {
                 let workload = self.workloads[self.rng.usize(..self.workloads.len())].clone();
-                json!({"scale": {"workload": workload, "replicas": self.pick(&[0, 1, 2, 3, 5, 8, 12])}})
+                json!({"scale": {"workload": workload, "replicas": self.pick(&[0, 1, 2, 4, 8, 12, 16])}})
             }
         };
         step["at"] = self.seconds(0, MINUTES * 60 - 1).into();
