@@ -118,14 +118,18 @@ impl fmt::Display for Capacity {
     }
 }
 
-/// The plan in a sentence or three.
-pub fn summary(plan: &Plan) -> String {
+pub fn headline(plan: &Plan) -> String {
     let going = Capacity::with_fate(plan, Fate::Going);
     let nodes = counted(plan.nodes.len(), "node");
-    let mut text = match going.nodes {
+    match going.nodes {
         0 => format!("0 of {nodes} can go."),
         count => format!("{count} of {nodes} can go, freeing {going}."),
-    };
+    }
+}
+
+/// The plan in a sentence or three.
+pub fn summary(plan: &Plan) -> String {
+    let mut text = headline(plan);
     let added = counted(nodes_to_add(plan), "node");
     match plan.scale_ups.len() {
         0 => {}

@@ -28,7 +28,17 @@ fn a_printed_scenario_plays_like_the_built_in_one() {
 }
 
 #[test]
-fn flags_win_over_the_scenarios_own() {
-    let report = json(&["simulate", SCENARIO, "--dry-run"]);
-    assert_eq!(report["totals"]["scaleUps"], 0);
+fn a_failed_check_exits_with_1() {
+    // A controller that may not write leaves the pods pending for good.
+    let (text, _) = finish(&mut ebbtide(&["simulate", SCENARIO, "--dry-run"]), 1);
+    assert_has(&text, &["0 scale-ups", "Converges"]);
+}
+
+#[test]
+fn a_sweep_adds_up_its_seeds() {
+    let sweep = json(&["simulate", "--seeds", "1..3"]);
+    assert_eq!(
+        (&sweep["kind"], &sweep["seeds"]),
+        (&"Sweep".into(), &2.into())
+    );
 }

@@ -23,6 +23,15 @@ fn a_controller_that_cannot_start_logs_why() {
 }
 
 #[test]
+#[cfg(feature = "aws")]
+fn a_log_line_cannot_be_forged() {
+    let mut command = ebbtide(&["--cloud-config", HOSTILE]);
+    let (_, log) = finish(command.env("AWS_REGION", "us-east-1"), 2);
+    assert_has(&log, &[r"\u{1b}[2J\nerror: forged"]);
+    assert_eq!(log.lines().count(), 1, "{log}");
+}
+
+#[test]
 fn usage_errors_exit_with_2() {
     for (args, cause) in [
         (&["plan", EXAMPLE, "--diff"][..], "--policy"),

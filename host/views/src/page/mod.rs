@@ -47,7 +47,7 @@ pub struct Action {
 pub fn plan(report: &LoopReport) -> String {
     let caption = format!("Plan for {:.0}", report.facts.now);
     let body = html! {
-        h1 { (digest::summary(&report.plan)) }
+        h1 { (digest::headline(&report.plan)) }
         (cluster::sections(report))
     };
     frame(&caption, &body)
@@ -62,7 +62,7 @@ pub fn live(
 ) -> String {
     let planned = report.map(|report| format!(", last loop at {:.0}", report.facts.now));
     let body = html! {
-        h1 { (report.map_or("No plan yet.".into(), |report| digest::summary(&report.plan))) }
+        h1 { (report.map_or("No plan yet.".into(), |report| digest::headline(&report.plan))) }
         @if let Some(trouble) = trouble { p.alert { (printable(trouble)) } }
         @if let Some(report) = report { (cluster::sections(report)) }
         section #actions {
@@ -86,7 +86,7 @@ pub fn simulation(report: &Report) -> String {
         h1 { (printable(&report.scenario)) ": " (units::span(report.seconds)) " in virtual time" }
         (simulation::sections(report))
         @if let Some(last) = &report.last_loop {
-            h1 { "In the end, " (digest::summary(&last.plan)) }
+            h1 { "In the end, " (digest::headline(&last.plan)) }
             (cluster::sections(last))
         }
     };
