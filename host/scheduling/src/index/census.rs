@@ -147,6 +147,10 @@ impl Census<'_> {
         self.member_counter([clause].into(), topology, Some(scope), pods)
     }
 
+    pub fn keep_journal(&mut self, id: CounterId) {
+        self.counters[id as usize].tally.keep_journal();
+    }
+
     fn member_counter(
         &mut self,
         clauses: Arc<[Clause]>,

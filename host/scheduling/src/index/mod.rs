@@ -19,7 +19,7 @@ use ebbtide_model::storage::AttachLimits;
 use ebbtide_model::{ClusterState, Node, NodeId, Pod, PodId};
 use rustc_hash::FxHashMap;
 
-pub use census::{Census, CounterId};
+pub use census::{Census, Counter, CounterId};
 pub use pod_sets::{Clause, IdentityId};
 pub use pods::{Binding, Pods, Presence};
 pub use room::{Resource, Room, demands};

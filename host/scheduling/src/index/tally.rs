@@ -13,6 +13,8 @@ pub struct Tally {
     levels: SmallVec<[u32; 4]>,
     /// No level below this one is occupied.
     lowest: usize,
+    /// The domain of each change, once someone has asked for them.
+    journal: Option<Vec<Domain>>,
 }
 
 impl Tally {
@@ -39,7 +41,18 @@ impl Tally {
         self.lowest as u32 + 1
     }
 
+    pub fn keep_journal(&mut self) {
+        self.journal.get_or_insert_default();
+    }
+
+    pub fn journal(&self) -> &[Domain] {
+        self.journal.as_deref().unwrap_or_default()
+    }
+
     pub fn add(&mut self, domain: Domain, change: i32) {
+        if let Some(journal) = &mut self.journal {
+            journal.push(domain);
+        }
         let count = self.counts.entry(domain).or_default();
         let before = *count as usize;
         *count = count.strict_add_signed(change);

@@ -14,7 +14,6 @@ pub struct Topology {
     by_value: FxHashMap<Name, Domain>,
     by_node: Vec<Option<Domain>>,
     members: Vec<SmallVec<[NodeId; 2]>>,
-    ever_shared: bool,
 }
 
 impl Topology {
@@ -24,7 +23,6 @@ impl Topology {
             by_value: FxHashMap::default(),
             by_node: Vec::new(),
             members: Vec::new(),
-            ever_shared: false,
         }
     }
 
@@ -45,11 +43,6 @@ impl Topology {
         self.members.len()
     }
 
-    /// Whether every node has always had its domain to itself, as with hostnames.
-    pub fn is_per_node(&self) -> bool {
-        !self.ever_shared
-    }
-
     pub(super) fn push_node(&mut self, node: &Node) {
         let id = NodeId(self.by_node.len() as u32);
         let domain = node.labels.get(&self.key).map(|value| {
@@ -62,9 +55,7 @@ impl Topology {
         });
         self.by_node.push(domain);
         if let Some(domain) = domain {
-            let members = &mut self.members[domain as usize];
-            self.ever_shared |= !members.is_empty();
-            members.push(id);
+            self.members[domain as usize].push(id);
         }
     }
 

@@ -19,7 +19,7 @@ const FEW_DOMAINS: usize = 32;
 /// From this many nodes on, a set is worth keeping as a bitset.
 const MANY_NODES: usize = 128;
 /// Requests are rounded down to this many bits, so that near ones share a bitset.
-const REQUEST_BITS: u32 = 5;
+const REQUEST_BITS: u32 = 4;
 
 /// The places of the open destinations that may still fit. With `causes`, also counts why
 /// the others do not.
@@ -172,9 +172,9 @@ impl Narrowing<'_, '_> {
                 let crowded = (self.sieves).labelled(self.index, counter.topology, Some(domain));
                 self.left.strike(crowded, || cause.clone());
             }
-        } else if topology.is_per_node() && counter.tally.occupied() >= MANY_NODES {
-            let uncrowded = Changing::CountsAtMost { counter: id, limit };
-            (self.left).keep(self.sieves.having(self.index, uncrowded), || cause);
+        } else if counter.tally.occupied() >= MANY_NODES {
+            let crowded = self.sieves.crowded(self.index, id, limit);
+            self.left.strike(crowded, || cause);
         }
     }
 

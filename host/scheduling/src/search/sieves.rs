@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use crate::Refusal;
 use crate::filters::{attach_limits, taints};
-use crate::index::{CounterId, Domain, Index, Resource, Status, TopologyId};
+use crate::index::{Counter, CounterId, Domain, Index, Resource, Status, TopologyId};
 
 /// A property that moves can change.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -24,11 +24,6 @@ pub enum Changing {
     CanAttach {
         driver: Name,
         count: u32,
-    },
-    /// Only for topologies with a domain per node: a move changes no other node's count.
-    CountsAtMost {
-        counter: CounterId,
-        limit: u32,
     },
 }
 
@@ -44,9 +39,6 @@ impl Changing {
             } => entry.room.has(resource, *amount, *preempts),
             Self::CanAttach { driver, count } => {
                 attach_limits::can_attach(index, node, driver, *count)
-            }
-            Self::CountsAtMost { counter, limit } => {
-                (index.census.count_at(*counter, node)).is_none_or(|count| count <= *limit)
             }
         }
     }
@@ -87,6 +79,8 @@ pub struct Sieves {
     /// Nodes in a domain or, for `None`, in any domain of the topology.
     labelled: FxHashMap<(TopologyId, Option<Domain>), FixedBitSet>,
     tainted: FxHashMap<usize, Tainted>,
+    /// By counter and limit, with how much of the counter's journal each reflects.
+    crowded: FxHashMap<(CounterId, u32), (FixedBitSet, usize)>,
 }
 
 impl Sieves {
@@ -103,7 +97,7 @@ impl Sieves {
     }
 
     pub fn place_of(&self, node: NodeId) -> Option<usize> {
-        Some((*self.places.get(node.index())?)? as usize)
+        place_in(&self.places, node)
     }
 
     pub fn none(&self) -> FixedBitSet {
@@ -151,6 +145,34 @@ impl Sieves {
         entry.or_insert_with(|| select(&self.order, |n| is_in(index, topology, domain, n)))
     }
 
+    /// Nodes whose domain counts above `limit`; ones pushed lately may be missing. There can
+    /// be a thousand of these sets, so each follows only its own counter's changes.
+    pub fn crowded(&mut self, index: &mut Index<'_>, id: CounterId, limit: u32) -> &FixedBitSet {
+        index.census.keep_journal(id);
+        let Counter {
+            topology, tally, ..
+        } = index.census.counter(id);
+        let refresh = |nodes: &mut FixedBitSet, domain: Domain| {
+            let members = index.census.topology(*topology).members(domain).iter();
+            for place in members.filter_map(|&node| place_in(&self.places, node)) {
+                nodes.grow(place + 1);
+                nodes.set(place, tally.get(domain) > limit);
+            }
+        };
+        let (nodes, seen) = self.crowded.entry((id, limit)).or_insert_with(|| {
+            let mut nodes = FixedBitSet::with_capacity(self.order.len());
+            tally
+                .above(limit)
+                .for_each(|domain| refresh(&mut nodes, domain));
+            (nodes, tally.journal().len())
+        });
+        for &domain in &tally.journal()[*seen..] {
+            refresh(nodes, domain);
+        }
+        *seen = tally.journal().len();
+        nodes
+    }
+
     /// `id` must be equal for equal tolerations.
     pub fn tainted(&mut self, index: &Index, id: usize, tolerations: &[Toleration]) -> &Tainted {
         self.tainted.entry(id).or_insert_with(|| {
@@ -162,6 +184,10 @@ impl Sieves {
             tainted
         })
     }
+}
+
+fn place_in(places: &[Option<u32>], node: NodeId) -> Option<usize> {
+    Some((*places.get(node.index())?)? as usize)
 }
 
 fn is_in(index: &Index<'_>, topology: TopologyId, domain: Option<Domain>, node: NodeId) -> bool {

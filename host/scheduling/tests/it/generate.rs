@@ -50,6 +50,48 @@ pub fn cluster(seed: u64, nodes: usize, pods: usize) -> ClusterState {
     ClusterState { nodes, ..cluster }
 }
 
+/// Roomy nodes, nearly all of which hold a pod of a spread and of an anti-affine workload.
+pub fn wide_workloads(nodes: usize) -> ClusterState {
+    let rng = &mut Rng::with_seed(0);
+    let mut cluster = cluster(0, nodes, 0);
+    for node in &mut cluster.nodes {
+        Arc::make_mut(node).allocatable.pods = 100;
+    }
+    for app in ["a", "b"] {
+        let selector = Some(Selector(vec![Requirement::equals("app", app)]));
+        let topology_key = keys::HOSTNAME.into();
+        let mut spec = PodSpec::default();
+        match app {
+            "a" => spec.spread.push(SpreadConstraint {
+                topology_key,
+                selector,
+                max_skew: 1,
+                ..spread(rng)
+            }),
+            _ => spec.anti_affinity.push(AffinityTerm {
+                topology_key,
+                selector,
+                namespaces: Vec::new(),
+                namespace_selector: None,
+            }),
+        }
+        let replica = Pod {
+            namespace: "one".into(),
+            labels: Labels::from_iter([("app", app)]),
+            spec: Arc::new(spec),
+            ..Pod::default()
+        };
+        for node in cluster.nodes.iter().filter(|_| rng.u32(..20) > 0) {
+            let node = Some(node.name.clone());
+            cluster.pods.push(Arc::new(Pod {
+                node,
+                ..replica.clone()
+            }));
+        }
+    }
+    cluster
+}
+
 pub fn node(rng: &mut Rng, number: usize) -> Node {
     let name = Name::from(format!("n{number:04}"));
     let mut labels = vec![(keys::HOSTNAME, name.clone())];

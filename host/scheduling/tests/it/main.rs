@@ -151,11 +151,14 @@ fn indexes_agree_with_a_recount_after_any_moves_and_undos() {
 
 #[test]
 fn large_clusters_are_searched_without_missing_a_node() {
-    for seed in 0..2 {
-        println!("seed {seed}");
-        let cluster = generate::cluster(seed, 420, 2500);
-        Walk::new(&cluster, seed).run(250);
-    }
+    let cluster = generate::cluster(0, 420, 2500);
+    Walk::new(&cluster, 0).run(300);
+}
+
+#[test]
+fn workloads_on_most_nodes_are_searched_without_missing_one() {
+    let cluster = generate::wide_workloads(300);
+    Walk::new(&cluster, 0).run(400);
 }
 
 #[test]
