@@ -9,7 +9,7 @@ use ebbtide_model::cluster::ConfigMaps;
 use ebbtide_model::policy::{Facts, PolicySource, PolicyState};
 use ebbtide_model::text::printable;
 use tokio::sync::{oneshot, watch};
-use tokio::time::{Instant, sleep};
+use tokio::time::{sleep, timeout};
 
 use crate::load::Inputs;
 use crate::{Error, Loader, Plugin, PolicySet, Result};
@@ -61,7 +61,14 @@ impl Reloader {
         loop {
             let maps = config_maps.borrow_and_update().clone();
             let is_synced = maps.is_some();
-            let (outcome, inputs) = self.load(maps.unwrap_or_default()).await;
+            let maps = maps.unwrap_or_default();
+            // A newer edit does not wait for a slow registry or a long compilation.
+            let policy_itself = Inputs::of_policy(self.file.as_deref(), &maps);
+            let (outcome, inputs) = tokio::select! {
+                biased;
+                loaded = self.load(maps) => loaded,
+                () = changed(&policy_itself, &mut config_maps) => continue,
+            };
             // Before the sync, a missing ConfigMap is not known to be missing.
             if !is_synced && inputs.has_config_maps() {
                 if config_maps.wait_for(Option::is_some).await.is_err() {
@@ -72,17 +79,13 @@ impl Reloader {
             if has_changed(&inputs, &mut config_maps) {
                 continue;
             }
-            let retry_at = outcome.is_err().then(|| Instant::now() + RETRY);
+            let patience = if outcome.is_ok() {
+                Duration::MAX
+            } else {
+                RETRY
+            };
             self.publish(outcome);
-            while !has_changed(&inputs, &mut config_maps)
-                && retry_at.is_none_or(|at| Instant::now() < at)
-            {
-                tokio::select! {
-                    biased;
-                    Ok(()) = config_maps.changed() => {}
-                    () = sleep(FILE_POLL) => {}
-                }
-            }
+            let _ = timeout(patience, changed(&inputs, &mut config_maps)).await;
         }
     }
 
@@ -130,6 +133,16 @@ impl Reloader {
                 state.error = Some(cause);
             }
         });
+    }
+}
+
+async fn changed(inputs: &Inputs, config_maps: &mut Feed) {
+    while !has_changed(inputs, config_maps) {
+        tokio::select! {
+            biased;
+            Ok(()) = config_maps.changed() => {}
+            () = sleep(FILE_POLL) => {}
+        }
     }
 }
 

@@ -2,8 +2,8 @@
 //! is a call to the host.
 
 use crate::{
-    Budget, FlagValue, Group, GroupId, LocalVolume, Node, Owner, Pod, PodMove, Seconds,
-    SpreadConstraint, Subject, Taint, Timestamp, ZoneTotals, host,
+    Budget, BudgetId, FlagValue, Group, GroupId, LocalVolume, Node, Owner, Pod, PodMove,
+    PodOutline, Seconds, SpreadConstraint, Subject, Taint, Timestamp, ZoneTotals, host,
 };
 
 pub use host::{get_budget, get_group, get_node, get_pod, groups, last_progress, nodes, now};
@@ -93,6 +93,13 @@ impl Node {
         host::pods_on(self.id)
     }
 
+    /// Those of its [`pods`](Self::pods) whose outline passes the test. If few do, this is
+    /// several times cheaper than fetching them all.
+    pub fn pods_where(&self, test: impl FnMut(&PodOutline) -> bool) -> impl Iterator<Item = Pod> {
+        let outlines = host::pod_outlines(self.id).into_iter();
+        outlines.filter(test).map(|outline| get_pod(outline.id))
+    }
+
     /// Those of its [`pods`](Self::pods) that have the annotation, with its value, in one call.
     pub fn pods_annotated(&self, key: &str) -> Vec<(Pod, String)> {
         host::pods_annotated(self.id, key)
@@ -139,6 +146,37 @@ impl Pod {
 
     pub fn spread_constraints(&self) -> Vec<SpreadConstraint> {
         host::spread_constraints(self.id)
+    }
+}
+
+impl PodOutline {
+    pub fn is_ready(&self) -> bool {
+        self.traits & 1 != 0
+    }
+
+    pub fn is_in_kube_system(&self) -> bool {
+        self.traits & 2 != 0
+    }
+
+    pub fn has_local_volumes(&self) -> bool {
+        self.traits & 4 != 0
+    }
+
+    pub fn has_built_in_owner(&self) -> bool {
+        self.traits & 8 != 0
+    }
+
+    pub fn owner_replicas(&self) -> Option<u32> {
+        (self.traits & 16 != 0).then_some(self.owner_replicas)
+    }
+
+    /// The first, if it has several.
+    pub fn budget(&self) -> Option<BudgetId> {
+        (self.traits & 32 != 0).then_some(self.budget)
+    }
+
+    pub fn has_several_budgets(&self) -> bool {
+        self.traits & 64 != 0
     }
 }
 

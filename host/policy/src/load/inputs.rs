@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use ebbtide_model::cluster::{ConfigMap, ConfigMaps};
+use ebbtide_model::keys::POLICY_CONFIG_MAP;
 
 /// What was looked for and missing counts too.
 #[derive(Default)]
@@ -16,6 +17,16 @@ pub struct Inputs {
 type Stamp = (SystemTime, u64);
 
 impl Inputs {
+    /// The policy's own file or ConfigMap, without what it names.
+    pub fn of_policy(file: Option<&Path>, maps: &ConfigMaps) -> Self {
+        let mut inputs = Self::default();
+        match file {
+            Some(path) => inputs.note_file(path),
+            None => _ = inputs.config_map(maps, POLICY_CONFIG_MAP),
+        }
+        inputs
+    }
+
     pub fn config_map<'a>(&mut self, maps: &'a ConfigMaps, name: &str) -> Option<&'a ConfigMap> {
         self.config_maps
             .push((name.into(), maps.get(name).cloned()));

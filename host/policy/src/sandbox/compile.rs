@@ -21,6 +21,11 @@ pub struct Job {
     pub digest: String,
     pub size: usize,
     pub outline: Outline,
+    progress: Arc<Progress>,
+}
+
+#[derive(Default)]
+struct Progress {
     outcome: Mutex<Option<Result<InstancePre<Host>>>>,
     done: Condvar,
 }
@@ -53,8 +58,7 @@ impl Job {
             outline: preflight::outline(bytes)?,
             digest: digest(bytes),
             size: bytes.len(),
-            outcome: Mutex::new(None),
-            done: Condvar::new(),
+            progress: Arc::default(),
         });
         let mut cache = lock(&CACHE);
         if let Some(known) = cache.get(&job.digest).and_then(Weak::upgrade) {
@@ -73,17 +77,19 @@ impl Job {
         Ok(job)
     }
 
-    fn run(&self, bytes: &[u8]) {
+    fn run(self: Arc<Self>, bytes: &[u8]) {
         let outcome = std::panic::catch_unwind(|| compile(bytes));
-        *lock(&self.outcome) =
+        let progress = self.progress.clone();
+        // From here on it stays cached only for as long as someone uses it.
+        drop(self);
+        *lock(&progress.outcome) =
             Some(outcome.unwrap_or_else(|_| Err(Error::new("the compiler crashed on it"))));
-        self.done.notify_all();
+        progress.done.notify_all();
     }
 
     pub fn wait(&self, limit: Duration) -> Result<InstancePre<Host>> {
-        let waited = self
-            .done
-            .wait_timeout_while(lock(&self.outcome), limit, |outcome| outcome.is_none());
+        let Progress { outcome, done } = &*self.progress;
+        let waited = done.wait_timeout_while(lock(outcome), limit, |outcome| outcome.is_none());
         match &*waited.unwrap_or_else(PoisonError::into_inner).0 {
             Some(outcome) => outcome.clone(),
             None => refuse!(

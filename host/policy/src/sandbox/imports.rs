@@ -227,6 +227,11 @@ impl wit::cluster::Host for Host {
         Ok(found)
     }
 
+    fn pod_outlines(&mut self, node: u32) -> Result<Vec<wit::PodOutline>> {
+        let pods = &self.facts.nodes[self.admit(Subject::Node(node))?].pods;
+        self.list(pods.iter().map(|&id| records::pod_outline(&self.facts, id)))
+    }
+
     fn get_pod(&mut self, id: u32) -> Result<wit::Pod> {
         self.admit(Subject::Pod(id))?;
         Ok(records::pod(&self.facts, PodId(id)))

@@ -94,6 +94,27 @@ pub fn pod(facts: &Facts, id: PodId) -> wit::Pod {
     }
 }
 
+pub fn pod_outline(facts: &Facts, id: PodId) -> wit::PodOutline {
+    let pod = pod(facts, id);
+    let traits = [
+        pod.ready,
+        pod.in_kube_system,
+        pod.local_volume_count > 0,
+        pod.ownership == wit::Ownership::BuiltIn,
+        pod.owner_replicas.is_some(),
+        pod.budget_count > 0,
+        pod.budget_count > 1,
+    ];
+    wit::PodOutline {
+        id: pod.id,
+        traits: traits
+            .iter()
+            .rfold(0, |bits, &bit| bits << 1 | u32::from(bit)),
+        owner_replicas: pod.owner_replicas.unwrap_or(0),
+        budget: pod.budget.unwrap_or(0),
+    }
+}
+
 pub fn budget(facts: &Facts, id: u32) -> wit::Budget {
     let budget = &facts.cluster.budgets[id as usize];
     wit::Budget {

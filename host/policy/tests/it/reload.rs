@@ -170,6 +170,21 @@ async fn a_policy_file_is_followed_without_the_cluster() {
 }
 
 #[tokio::test]
+async fn a_newer_edit_overtakes_a_pull_that_hangs() {
+    let silent = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let source = format!(
+        "oci://{}/a@sha256:{}",
+        silent.local_addr().unwrap(),
+        "1".repeat(64)
+    );
+    let text = HEADER.to_owned() + &entry(&source, "");
+    let running = Running::start(None);
+    running.send(&[("ebbtide-policy", "policy.yaml", text.as_bytes())]);
+    let _unanswered = silent.accept().await.unwrap();
+    assert_eq!(decisions(&running.apply(LENIENT, b"").await), ["", "", ""]);
+}
+
+#[tokio::test]
 async fn replaced_code_is_freed() {
     let running = Running::start(None);
     let component = guest::drainability("");

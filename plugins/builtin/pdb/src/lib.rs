@@ -3,41 +3,62 @@
 //! A budget limits how many pods are down at once. It is no quota on candidates: one that
 //! allows a single disruption lets any number of pods go, one after another.
 
+use std::cell::RefCell;
+
 use ebbtide_sdk::{
-    Budget, Drainability, Node, Opinion, Phase, Plugin, Pod, Settings, Subject, UnhealthyPolicy,
-    Verdict, cluster,
+    Budget, BudgetId, Drainability, Node, Opinion, Phase, Plugin, Pod, PodOutline, Settings,
+    Subject, UnhealthyPolicy, Verdict, cluster,
 };
 
-struct Pdb;
+#[derive(Default)]
+struct Pdb {
+    /// By budget, once it has been looked up.
+    has_room: RefCell<Vec<Option<bool>>>,
+}
 
 ebbtide_sdk::export!(Pdb: Drainability);
 
 impl Plugin for Pdb {
     fn load(settings: Settings) -> Result<Self, String> {
-        settings.none().map(|()| Self)
+        settings.none().map(|()| Self::default())
     }
 }
 
 impl Drainability for Pdb {
     fn judge_node(&self, node: &Node) -> Vec<Opinion> {
-        let mut pods = node.pods();
-        pods.retain(|pod| {
-            pod.budget.is_some() && pod.phase != Phase::Pending && !pod.is_terminating()
-        });
         // The verdict depends on nothing else, so one pod can stand for its like.
         let likeness = |pod: &Pod| (pod.budget, pod.budget_count, pod.ready);
-        let mut seen = Vec::new();
+        let mut refused = Vec::new();
         let mut opinions = Vec::new();
-        for pod in &pods {
-            if seen.contains(&likeness(pod)) {
+        for pod in node.pods_where(|pod| self.is_in_doubt(pod)) {
+            let needs_no_budget = pod.phase == Phase::Pending || pod.is_terminating();
+            if needs_no_budget || refused.contains(&likeness(&pod)) {
                 continue;
             }
-            if let Some(verdict) = refusal(pod) {
-                seen.push(likeness(pod));
-                opinions.push(verdict.for_now().on(pod));
+            if let Some(verdict) = refusal(&pod) {
+                refused.push(likeness(&pod));
+                opinions.push(verdict.for_now().on(&pod));
             }
         }
         opinions
+    }
+}
+
+impl Pdb {
+    fn is_in_doubt(&self, pod: &PodOutline) -> bool {
+        pod.budget()
+            .is_some_and(|id| pod.has_several_budgets() || !pod.is_ready() || !self.has_room(id))
+    }
+
+    fn has_room(&self, id: BudgetId) -> bool {
+        let (mut known, at) = (self.has_room.borrow_mut(), id as usize);
+        if known.len() <= at {
+            known.resize(at + 1, None);
+        }
+        *known[at].get_or_insert_with(|| {
+            let budget = cluster::get_budget(id);
+            budget.observed && budget.disruptions_allowed > 0
+        })
     }
 }
 
@@ -117,7 +138,7 @@ mod tests {
         for name in ["a", "b", "c"] {
             pod(name).on(&node).budget(&budget).with(change).add();
         }
-        summary(&Pdb.judge_node(&node))
+        summary(&Pdb::default().judge_node(&node))
     }
 
     fn short_by(missing: i32) -> Draft<Budget> {
@@ -178,7 +199,7 @@ mod tests {
             .budget(&budget("web", 5).add())
             .budget(&budget("all", 5).add())
             .add();
-        let opinions = Pdb.judge_node(&node);
+        let opinions = Pdb::default().judge_node(&node);
         assert_eq!(summary(&opinions), ["block MultiplePdbs for now"]);
         assert!(
             opinions[0]

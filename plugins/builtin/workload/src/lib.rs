@@ -3,7 +3,8 @@
 
 use ebbtide_sdk::cluster::flag;
 use ebbtide_sdk::{
-    Drainability, Ownership, Plugin, Pod, Seconds, Settings, Subject, Verdict, VolumeKind,
+    Drainability, Node, Opinion, Ownership, Plugin, Pod, PodOutline, Seconds, Settings, Subject,
+    Verdict, VolumeKind,
 };
 
 const EXEMPT_VOLUMES: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes";
@@ -33,6 +34,13 @@ impl Plugin for Workload {
 }
 
 impl Drainability for Workload {
+    fn judge_node(&self, node: &Node) -> Vec<Opinion> {
+        let unusual = node.pods_where(|pod| !self.is_ordinary(pod));
+        unusual
+            .filter_map(|pod| Some(self.judge_pod(&pod)?.on(&pod)))
+            .collect()
+    }
+
     fn judge_pod(&self, pod: &Pod) -> Option<Verdict> {
         if pod.expendable || pod.is_terminating() {
             return None;
@@ -44,6 +52,16 @@ impl Drainability for Workload {
 }
 
 impl Workload {
+    /// Most pods are, and no objection can apply to them.
+    fn is_ordinary(&self, pod: &PodOutline) -> bool {
+        pod.has_built_in_owner()
+            && pod
+                .owner_replicas()
+                .is_none_or(|replicas| replicas >= self.min_replicas)
+            && !pod.is_in_kube_system()
+            && !(self.checks_local_storage && pod.has_local_volumes())
+    }
+
     fn controller(&self, pod: &Pod) -> Option<Verdict> {
         let (code, problem) = match pod.ownership {
             Ownership::Bare => (
@@ -128,12 +146,15 @@ fn owner(pod: &Pod) -> String {
 #[cfg(test)]
 mod tests {
     use ebbtide_sdk::FlagValue;
-    use ebbtide_sdk::testing::{Draft, NOW, budget, load, pod, set_flag};
+    use ebbtide_sdk::testing::{Draft, NOW, budget, load, node, pod, set_flag};
 
     use super::*;
 
     fn objection(pod: Draft<Pod>) -> String {
-        match load::<Workload>("{}").unwrap().judge_pod(&pod.add()) {
+        let node = node("n1").add();
+        pod.on(&node).add();
+        let opinion = load::<Workload>("{}").unwrap().judge_node(&node).pop();
+        match opinion.map(|opinion| opinion.verdict) {
             Some(Verdict::Object(reason)) => reason.code,
             None => "none".into(),
             Some(other) => panic!("{other:?} cannot be overridden"),

@@ -128,6 +128,22 @@ pub fn pods_annotated(node: NodeId, key: &str) -> Vec<(Pod, String)> {
     pods_on(node).into_iter().filter_map(with_value).collect()
 }
 
+pub fn pod_outlines(node: NodeId) -> Vec<PodOutline> {
+    let outline = |pod: Pod| PodOutline {
+        id: pod.id,
+        traits: u32::from(pod.ready)
+            | u32::from(pod.in_kube_system) << 1
+            | u32::from(pod.local_volume_count > 0) << 2
+            | u32::from(pod.ownership == Ownership::BuiltIn) << 3
+            | u32::from(pod.owner_replicas.is_some()) << 4
+            | u32::from(pod.budget_count > 0) << 5
+            | u32::from(pod.budget_count > 1) << 6,
+        owner_replicas: pod.owner_replicas.unwrap_or(0),
+        budget: pod.budget.unwrap_or(0),
+    };
+    pods_on(node).into_iter().map(outline).collect()
+}
+
 pub fn get_pod(id: PodId) -> Pod {
     WORLD.with_borrow(|world| world.pods[id as usize].record)
 }
