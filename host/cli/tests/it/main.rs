@@ -1,5 +1,6 @@
 //! Tests of the binary, as a user would run it.
 
+mod authoring;
 mod deploy;
 mod docs;
 mod input;

@@ -88,9 +88,13 @@ impl Pace {
             .percent
             .map(|percent| (size * u64::from(percent)).div_ceil(100));
         let cap = self.0.nodes.map(u64::from).into_iter().chain(share).min()?;
+        let state = if gone < cap {
+            "others go first".into()
+        } else {
+            format!("has lost {gone}")
+        };
         let message = format!(
-            "{} may lose {cap} of its nodes in {period}, and {gone} went in the last {period}; \
-             this one is not among the next to go",
+            "{} may lose {cap} of its nodes in {period}, and {state}",
             group.name()
         );
         Some(Quota {
