@@ -9,6 +9,7 @@ mod doctor;
 mod errors;
 mod from_sdk;
 mod lookups;
+mod writes;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};

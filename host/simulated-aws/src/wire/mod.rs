@@ -1,10 +1,11 @@
 //! The account over HTTP on loopback, for real AWS SDKs: Auto Scaling's Query protocol, EC2's
-//! dialect of it, and EKS's `DescribeNodegroup`.
+//! dialect of it, EKS's `DescribeNodegroup`, and the two sources of a pod's credentials.
 //!
 //! Signatures are not checked. A request's access key ID is its caller in the log of writes.
 
 mod autoscaling;
 mod blueprint;
+mod credentials;
 mod ec2;
 mod eks;
 mod protocol;
@@ -28,6 +29,7 @@ use tokio::task::JoinHandle;
 use crate::shared::lock;
 use crate::{Action, ApiError, SharedAccount, SimulatedCloud};
 pub use blueprint::{Blueprint, Hardware, INSTANCE_TYPES, Nodegroup, Source};
+pub use credentials::POD_IDENTITY_PATH;
 pub use protocol::Paging;
 use protocol::{Dialect, Params};
 
@@ -67,6 +69,7 @@ impl Server {
                 "/clusters/{cluster}/node-groups/{name}",
                 get(eks::describe_nodegroup),
             )
+            .route(POD_IDENTITY_PATH, get(credentials::pod_identity))
             .with_state(service.clone());
         Ok(Self {
             address: listener.local_addr()?,
@@ -157,6 +160,9 @@ async fn query(State(service): State<Service>, headers: HeaderMap, body: Bytes) 
     let answer = match (action, dialect) {
         (Some(action), Dialect::Query) => autoscaling::answer(&service, *action, &params).await,
         (Some(action), Dialect::Ec2) => ec2::answer(&service, *action, &params).await,
+        _ if name == "AssumeRoleWithWebIdentity" => {
+            credentials::assume_role_with_web_identity(&params)
+        }
         (None, _) => Err(unknown_action(name)),
     };
     match answer {

@@ -3,10 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use ebbtide_e2e::autoscaler::command;
 use ebbtide_e2e::fleet::{has_taint, name_of};
 use ebbtide_e2e::{LEAVE_ALONE, objects, tool, wait_for};
 use ebbtide_model::keys;
 use ebbtide_simulated_aws::Faults;
+use ebbtide_simulated_aws::wire::POD_IDENTITY_PATH;
 use serde_json::{Value, json};
 
 use crate::ready::FewestReady;
@@ -118,6 +120,48 @@ async fn the_standby_takes_over_in_the_middle_of_a_drain() {
     assert_eq!((world.terminations(), fewest.get()), (vec![only], 3));
     world.assert_nothing_was_lost();
     world.wait_until_unmarked().await;
+}
+
+#[tokio::test]
+#[ignore = "needs a Kubernetes control plane; .ci/run runs it"]
+async fn a_pod_needs_no_keys_with_irsa_or_pod_identity() {
+    let world = World::start().await;
+    world.add_group(group("found-with-a-token", 0, 10), 0).await;
+    let token = world.plane.dir().join("token");
+    std::fs::write(&token, "pod").unwrap();
+    let (token, agent) = (
+        token.to_str().unwrap(),
+        world.fleet.server.url() + POD_IDENTITY_PATH,
+    );
+    let irsa = [
+        ("AWS_WEB_IDENTITY_TOKEN_FILE", token),
+        ("AWS_ROLE_ARN", "arn:aws:iam::123456789012:role/ebbtide"),
+    ];
+    let pod_identity = [
+        ("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE", token),
+        ("AWS_CONTAINER_CREDENTIALS_FULL_URI", &agent),
+    ];
+    for (injected, works) in [(&irsa[..], true), (&pod_identity, true), (&[], false)] {
+        let mut snapshot = tokio::process::Command::from(command("pod", &world.fleet));
+        snapshot
+            .env_remove("AWS_ACCESS_KEY_ID")
+            .env_remove("AWS_SECRET_ACCESS_KEY");
+        snapshot
+            .envs(injected.iter().copied())
+            .env("KUBECONFIG", &world.kubeconfig);
+        let output = snapshot
+            .args(["snapshot", DISCOVERY])
+            .output()
+            .await
+            .unwrap();
+        let [saved, errors] = [&output.stdout, &output.stderr].map(|o| String::from_utf8_lossy(o));
+        assert_eq!(
+            saved.contains("found-with-a-token"),
+            works,
+            "{injected:?}: {errors}"
+        );
+        assert_eq!(errors.contains("credentials"), !works, "{errors}");
+    }
 }
 
 async fn leader(world: &World) -> String {
