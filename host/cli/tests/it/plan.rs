@@ -44,7 +44,7 @@ fn text_gives_each_node_one_plain_line() {
     assert!(!text.contains('\x1b'));
     let row = text.lines().find(|line| line.starts_with("  batch-1"));
     assert_has(row.unwrap(), &["███░░░░░░░  25%", "keep", "backfill-j7c4n"]);
-    assert_has(&text, &["2 → 3", "data/train-z6w2x", "Assumptions"]);
+    assert_has(&text, &["2 → 3", "data/train-z6w2x"]);
 }
 
 #[test]

@@ -29,7 +29,13 @@ pub fn sections(report: &LoopReport) -> Markup {
             }
         }
         section #groups {
-            h2 { "Groups" small { "Each bar is a node, filled to its utilisation." } }
+            h2 {
+                "Groups"
+                small { "Each bar is a node, filled to its utilisation." }
+                @if plan.nodes.len() > 500 || pools.len() > 12 {
+                    small { "Skip to " a href="#blockers" { "blockers" } " or " a href="#nodes" { "nodes" } "." }
+                }
+            }
             div.groups { @for pool in &pools { (group(pool, plan)) } }
         }
         div.pair { (blockers(report)) (pending_pods(plan)) }
