@@ -25,8 +25,9 @@ pub fn check(index: &mut Index<'_>, query: &Query, node: NodeId) -> Verdict {
     if index.nodes[node.index()].status != Status::Open {
         return Err(Refusal::Leaving);
     }
+    check_pod(index, query)?;
     check_beside_nominees(index, query, node)?;
-    run_filters(index, query, node)
+    run_filters(index, query, node, true)
 }
 
 /// What refuses the pod on every node alike.
@@ -56,22 +57,29 @@ fn check_beside_nominees(index: &mut Index<'_>, query: &Query, node: NodeId) -> 
     if nominees.is_empty() {
         return Ok(());
     }
+    // The scheduler skips a filter that finds nothing to do before the nominees are added.
+    let heeds_affinity = query.shape.affinity.is_in_play(&index.census);
+    let heeds_claims = !query.spec().inline_ebs_volumes.is_empty();
     let presence = Presence::Expected;
     for &nominee in &nominees {
         index.rebind(nominee, Some(Binding { node, presence }));
     }
-    let verdict = run_filters(index, query, node);
+    let claims = if heeds_claims {
+        check_pod(index, query)
+    } else {
+        Ok(())
+    };
+    let verdict = claims.and_then(|()| run_filters(index, query, node, heeds_affinity));
     for &nominee in &nominees {
         index.rebind(nominee, None);
     }
     verdict
 }
 
-fn run_filters(index: &Index<'_>, query: &Query, id: NodeId) -> Verdict {
+fn run_filters(index: &Index<'_>, query: &Query, id: NodeId, heeds_affinity: bool) -> Verdict {
     let entry = &index.nodes[id.index()];
     let spec = query.spec();
     let mounts = query.mounts(index);
-    check_pod(index, query)?;
     taints::check(&spec.tolerations, &entry.node)?;
     node_affinity::check(spec, &entry.node)?;
     ports::check(spec, entry, &index.pods)?;
@@ -83,5 +91,8 @@ fn run_filters(index: &Index<'_>, query: &Query, id: NodeId) -> Verdict {
         volume_zone::check(mounts, &entry.node)?;
     }
     spread::check(&query.shape.spread, &index.census, id)?;
-    query.shape.affinity.check(&index.census, id)
+    if heeds_affinity {
+        query.shape.affinity.check(&index.census, id)?;
+    }
+    Ok(())
 }

@@ -47,6 +47,13 @@ impl Affinity {
         self.seeks_its_own_kind && self.sought.iter().all(is_empty)
     }
 
+    /// Whether the pod has terms, or any bound pod's anti-affinity is aimed at it.
+    pub fn is_in_play(&self, census: &Census<'_>) -> bool {
+        let is_occupied = |id| census.counter(id).tally.occupied() > 0;
+        !(self.sought.is_empty() && self.avoided.is_empty())
+            || census.repellers_of(self.identity).any(is_occupied)
+    }
+
     /// Counters that must be zero in the node's domain, and the refusal if one is not.
     pub fn repelled_by(&self, census: &Census<'_>) -> impl Iterator<Item = (CounterId, Refusal)> {
         let own = (self.avoided.iter()).map(|&id| (id, Refusal::PodAntiAffinity));

@@ -219,10 +219,9 @@ impl Question<'_> {
         volumes.get(self.claim(pod, name)?.volume.as_ref()?)
     }
 
-    fn nodes_using(&self, name: &Name) -> Vec<NodeId> {
+    fn users(&self, name: &Name) -> impl Iterator<Item = &(&Guest, NodeId)> {
         let uses = |pod: &Pod| pod.namespace == self.pod.namespace && pod.claims.contains(name);
-        let users = self.others.iter().filter(|other| uses(&other.0.pod));
-        users.map(|other| other.1).collect()
+        self.others.iter().filter(move |other| uses(&other.0.pod))
     }
 
     fn is_usable(&self, name: &Name) -> bool {
@@ -230,8 +229,9 @@ impl Question<'_> {
     }
 
     fn is_taken(&self, name: &Name) -> bool {
+        let heeds_nominees = !self.pod.spec.inline_ebs_volumes.is_empty();
         (self.claim(self.pod, name)).is_some_and(|claim| claim.read_write_once_pod)
-            && !self.nodes_using(name).is_empty()
+            && (self.users(name)).any(|(guest, _)| guest.node.is_some() || heeds_nominees)
     }
 
     fn attachments(&self, pod: &Pod) -> BTreeSet<String> {
@@ -263,7 +263,7 @@ impl Question<'_> {
         let reach = match self.volume(self.pod, name) {
             Some(volume) => &volume.node_affinity,
             None => {
-                let users = self.nodes_using(name);
+                let users: Vec<NodeId> = self.users(name).map(|user| user.1).collect();
                 if !users.is_empty() && !users.contains(&self.id) {
                     return false;
                 }
@@ -351,13 +351,25 @@ impl Question<'_> {
         terms().all(|t| has_key(self.id, t) && (is_first || sought().any(|n| self.is_near(n, t))))
     }
 
-    fn is_repelled(&self) -> bool {
-        self.others.iter().any(|&(other, node)| {
-            let repels = |holder: &Pod, is_own, target| {
-                let mut terms = holder.spec.anti_affinity.iter();
-                terms.any(|t| self.is_near(node, t) && self.aims_at(holder, is_own, t, target))
+    fn heeds_affinity(&self) -> bool {
+        let is_aimed_at = self.others.iter().any(|&(other, node)| {
+            let aims = |t: &AffinityTerm| {
+                self.domain(node, &t.topology_key).is_some()
+                    && self.aims_at(&other.pod, false, t, self.pod)
             };
-            repels(self.pod, true, &other.pod) || repels(&other.pod, false, self.pod)
-        })
+            other.node.is_some() && other.pod.spec.anti_affinity.iter().any(aims)
+        });
+        is_aimed_at || self.pod.spec.affinity.len() + self.pod.spec.anti_affinity.len() > 0
+    }
+
+    fn is_repelled(&self) -> bool {
+        self.heeds_affinity()
+            && self.others.iter().any(|&(other, node)| {
+                let repels = |holder: &Pod, is_own, target| {
+                    let mut terms = holder.spec.anti_affinity.iter();
+                    terms.any(|t| self.is_near(node, t) && self.aims_at(holder, is_own, t, target))
+                };
+                repels(self.pod, true, &other.pod) || repels(&other.pod, false, self.pod)
+            })
     }
 }

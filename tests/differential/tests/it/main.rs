@@ -25,7 +25,7 @@ fn seeds() -> Range<u64> {
 struct Score {
     /// By Ebbtide's verdict.
     agreed: BTreeMap<String, u32>,
-    differences: Vec<String>,
+    differing: u32,
 }
 
 impl Score {
@@ -33,14 +33,14 @@ impl Score {
         if agrees {
             *self.agreed.entry(verdict.to_owned()).or_default() += 1;
         } else {
-            self.differences
-                .push(format!("Ebbtide says {verdict}: {}", case()));
+            println!("Ebbtide says {verdict}: {}\n", case());
+            self.differing += 1;
         }
     }
 
     /// Fails on any difference, and unless each `expected` verdict was seen.
     fn conclude(self, expected: &[&str]) {
-        let (agreed, differing) = (self.agreed.values().sum::<u32>(), self.differences.len());
+        let (agreed, differing) = (self.agreed.values().sum::<u32>(), self.differing);
         println!(
             "seeds {:?}: {agreed} verdicts agree, {differing} differ",
             seeds()
@@ -48,8 +48,7 @@ impl Score {
         for (verdict, count) in &self.agreed {
             println!("{count:>8}  {verdict}");
         }
-        let first = &self.differences[..differing.min(10)];
-        assert!(first.is_empty(), "{}", first.join("\n\n"));
+        assert_eq!(differing, 0, "the differences are printed above");
         for verdict in expected {
             assert!(self.agreed.contains_key(*verdict), "no case of {verdict}");
         }

@@ -58,6 +58,7 @@ async fn placement_agrees_with_the_scheduler() {
                 });
             }
         }
+        println!("seed {seed}: {} differences so far", score.differing);
     }
     score.conclude(&VERDICTS);
 }
