@@ -31,7 +31,9 @@ pub const MESSAGE_BYTES: usize = 1024;
 pub const CODE_BYTES: usize = 64;
 
 pub fn compile_time(component_bytes: usize) -> Duration {
-    Duration::from_secs(60 + 30 * (component_bytes / MIB) as u64)
+    // In a development build the compiler itself is barely optimised.
+    let slowness = if cfg!(debug_assertions) { 10 } else { 1 };
+    Duration::from_secs(60 + 30 * (component_bytes / MIB) as u64) * slowness
 }
 
 /// What one plugin may use in one loop.
