@@ -10,7 +10,7 @@ use std::sync::Arc;
 use ebbtide_model::plan::{NodeCounts, NodeState};
 use ebbtide_model::policy::{Facts, GroupFacts};
 use ebbtide_model::settings::{HealthSettings, Protection};
-use ebbtide_model::{Group, Instance, Name, NodeId, PodId, Reason};
+use ebbtide_model::{ClusterState, Group, Instance, Name, NodeId, PodId, Reason};
 use rustc_hash::FxHashSet;
 
 pub use groups::GroupSurvey;
@@ -44,7 +44,7 @@ impl Survey {
     pub fn take(inputs: &Inputs) -> Self {
         let cluster = &inputs.cluster;
         let pods = pods::survey(inputs);
-        let (node_facts, instances) = nodes::survey(inputs, &pods.residents);
+        let (node_facts, instances) = nodes::survey(inputs, &pods.facts);
         let facts = Arc::new(Facts {
             now: inputs.now,
             settings: inputs.settings.clone(),
@@ -153,7 +153,15 @@ fn warnings(inputs: &Inputs, brake: Option<&Reason>) -> Vec<String> {
         .map(|u| format!("{} could not be read: {}", u.object, u.cause))
         .chain(problems)
         .chain(brake.map(|reason| reason.message.clone()))
+        .chain(oversize(&inputs.cluster))
         .collect()
+}
+
+/// Without the counts, so that it is the same warning from loop to loop.
+fn oversize(cluster: &ClusterState) -> Option<String> {
+    let message = "The cluster is past the 5,000 nodes or 150,000 pods that Kubernetes supports. \
+        Every node is still weighed, so loops take longer in proportion.";
+    (cluster.nodes.len() > 5_000 || cluster.pods.len() > 150_000).then(|| message.into())
 }
 
 fn group_facts(groups: &[Group], memory: &Memory) -> Vec<GroupFacts> {

@@ -1,7 +1,7 @@
 //! Each node's group, state and utilisation.
 
 use ebbtide_model::plan::NodeState;
-use ebbtide_model::policy::NodeFacts;
+use ebbtide_model::policy::{NodeFacts, PodFacts};
 use ebbtide_model::settings::HealthSettings;
 use ebbtide_model::{Group, Instance, Lifecycle, Node, PodId, Resources, Taint, duration, keys};
 use rustc_hash::FxHashMap;
@@ -13,10 +13,7 @@ const UNREADY_TAINTS: [&str; 2] = [
     "node.kubernetes.io/unreachable",
 ];
 
-pub fn survey(
-    inputs: &Inputs,
-    residents: &[Vec<PodId>],
-) -> (Vec<NodeFacts>, Vec<Option<Instance>>) {
+pub fn survey(inputs: &Inputs, pods: &[PodFacts]) -> (Vec<NodeFacts>, Vec<Option<Instance>>) {
     let mut listed: FxHashMap<&str, (u32, &Instance)> = FxHashMap::default();
     for (position, group) in (0..).zip(inputs.groups.iter()) {
         listed.extend(
@@ -26,40 +23,25 @@ pub fn survey(
                 .map(|i| (i.id.as_str(), (position, i))),
         );
     }
-    let describe = |(node, residents): (&std::sync::Arc<Node>, &Vec<PodId>)| {
+    let describe = |(node, load): (&std::sync::Arc<Node>, Load)| {
         let member = node.instance_id().and_then(|id| listed.get(id).copied());
         (
-            facts(inputs, node, member, residents),
+            facts(inputs, node, member, load),
             member.map(|(_, i)| i.clone()),
         )
     };
-    inputs
-        .cluster
-        .nodes
-        .iter()
-        .zip(residents)
-        .map(describe)
-        .unzip()
+    let nodes = inputs.cluster.nodes.iter();
+    nodes.zip(loads(inputs, pods)).map(describe).unzip()
 }
 
-fn facts(
-    inputs: &Inputs,
-    node: &Node,
-    member: Option<(u32, &Instance)>,
-    residents: &[PodId],
-) -> NodeFacts {
+fn facts(inputs: &Inputs, node: &Node, member: Option<(u32, &Instance)>, load: Load) -> NodeFacts {
     let instance = member.map(|(_, instance)| instance);
     let group = member
         .filter(|(_, i)| i.lifecycle != Lifecycle::Aside)
         .map(|(group, _)| group);
     let has_gpu =
         node.labels.get(keys::ACCELERATOR).is_some() || node.allocatable.get(keys::GPU) > 0;
-    let load = Load::of(
-        inputs,
-        node,
-        group.map(|at| &inputs.groups[at as usize]),
-        residents,
-    );
+    let ignored = load.ignored(inputs, group.map(|at| &inputs.groups[at as usize]));
     let since = inputs.memory.unneeded_since.get(&node.name);
     NodeFacts {
         group,
@@ -68,7 +50,7 @@ fn facts(
             |i| i.zone.clone(),
         ),
         state: state(inputs, node, member, has_gpu),
-        utilization: load.utilization(&node.allocatable, has_gpu),
+        utilization: load.utilization(&ignored, &node.allocatable, has_gpu),
         has_gpu,
         requested: load.requested,
         pods: load.occupants,
@@ -117,44 +99,54 @@ pub fn is_startup_taint(taint: &Taint, health: &HealthSettings) -> bool {
     health.startup_taints.contains(&taint.key) || prefixes.any(|p| taint.key.starts_with(p))
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Load {
     requested: Resources,
-    /// The part of `requested` that flags leave out of the utilisation.
-    ignored: Resources,
+    by_daemons: Resources,
+    by_mirrors: Resources,
     occupants: Vec<PodId>,
 }
 
-impl Load {
-    fn of(inputs: &Inputs, node: &Node, group: Option<&Group>, residents: &[PodId]) -> Self {
-        let flags = &inputs.settings.scale_down;
-        let ignore_daemons = group
-            .and_then(|group| group.options.ignore_daemonsets_utilization)
-            .unwrap_or(flags.ignore_daemonsets_utilization);
-        let mut load = Self::default();
-        load.occupants.reserve(residents.len());
-        for &id in residents {
-            let pod = inputs.cluster.pod(id);
-            if pod.is_stranded_on(node, inputs.now) {
-                continue;
-            }
-            load.requested.add(&pod.spec.requests);
-            if pod.occupies_node() {
-                load.occupants.push(id);
-            } else if if pod.mirror {
-                flags.ignore_mirror_pods_utilization
-            } else {
-                ignore_daemons
-            } {
-                load.ignored.add(&pod.spec.requests);
-            }
+/// By node. It goes in the pods' order, in which replicas share what is read of them.
+fn loads(inputs: &Inputs, pods: &[PodFacts]) -> Vec<Load> {
+    let cluster = &inputs.cluster;
+    let mut loads = vec![Load::default(); cluster.nodes.len()];
+    for ((id, pod), known) in cluster.pod_ids().zip(&cluster.pods).zip(pods) {
+        let Some(node) = known.node else { continue };
+        if pod.is_finished() || pod.is_stranded_on(cluster.node(node), inputs.now) {
+            continue;
         }
-        load
+        let load = &mut loads[node.index()];
+        load.requested.add(&pod.spec.requests);
+        if pod.occupies_node() {
+            load.occupants.push(id);
+        } else if pod.mirror {
+            load.by_mirrors.add(&pod.spec.requests);
+        } else {
+            load.by_daemons.add(&pod.spec.requests);
+        }
+    }
+    loads
+}
+
+impl Load {
+    /// The part of `requested` that flags leave out of the utilisation.
+    fn ignored(&self, inputs: &Inputs, group: Option<&Group>) -> Resources {
+        let flags = &inputs.settings.scale_down;
+        let by_tag = group.and_then(|group| group.options.ignore_daemonsets_utilization);
+        let mut ignored = Resources::default();
+        if by_tag.unwrap_or(flags.ignore_daemonsets_utilization) {
+            ignored.add(&self.by_daemons);
+        }
+        if flags.ignore_mirror_pods_utilization {
+            ignored.add(&self.by_mirrors);
+        }
+        ignored
     }
 
-    fn utilization(&self, allocatable: &Resources, has_gpu: bool) -> f64 {
+    fn utilization(&self, ignored: &Resources, allocatable: &Resources, has_gpu: bool) -> f64 {
         let share = |resource: &str| {
-            let ignored = self.ignored.get(resource);
+            let ignored = ignored.get(resource);
             let used = self.requested.get(resource).saturating_sub(ignored);
             match allocatable.get(resource).saturating_sub(ignored) {
                 _ if used <= 0 => 0.0,
