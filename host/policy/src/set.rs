@@ -1,7 +1,8 @@
 //! Plugins, ready to run.
 
 use std::path::Path;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::{panic, thread};
 
 use ebbtide_model::cluster::ConfigMaps;
 use ebbtide_model::plan::NodeState;
@@ -92,23 +93,29 @@ impl PolicySet {
 
     /// Compiled once per process.
     pub fn defaults() -> Result<Self> {
-        static DEFAULTS: LazyLock<Result<PolicySet>> = LazyLock::new(|| {
-            let load = |name: &str| {
-                Plugin::new(name, Component::builtin(name)?, Mode::Enforce, &Map::new())
-            };
-            std::thread::scope(|scope| {
-                let loading = builtin::DEFAULTS.map(|name| {
-                    scope.spawn(move || load(name).map_err(|error| error.within(name)))
-                });
-                let loaded = loading.into_iter().map(|thread| {
-                    thread
-                        .join()
-                        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-                });
-                loaded.collect::<Result<_>>().map(PolicySet::new)
-            })
-        });
-        DEFAULTS.clone()
+        static DEFAULTS: Mutex<Option<PolicySet>> = Mutex::new(None);
+        let mut known = DEFAULTS.lock().unwrap_or_else(PoisonError::into_inner);
+        match &*known {
+            Some(defaults) => Ok(defaults.clone()),
+            None => Ok(known.insert(Self::compile_defaults()?).clone()),
+        }
+    }
+
+    fn compile_defaults() -> Result<Self> {
+        let load = |name: &str| {
+            let plugin = Component::builtin(name)
+                .and_then(|component| Plugin::new(name, component, Mode::Enforce, &Map::new()));
+            plugin.map_err(|error| error.within(name))
+        };
+        thread::scope(|scope| {
+            let threads = builtin::DEFAULTS.map(|name| scope.spawn(move || load(name)));
+            let loaded = threads.into_iter().map(|thread| {
+                thread
+                    .join()
+                    .unwrap_or_else(|cause| panic::resume_unwind(cause))
+            });
+            loaded.collect::<Result<_>>().map(Self::new)
+        })
     }
 
     /// The policy in `file` if there is one, else that in the policy ConfigMap, else the

@@ -16,6 +16,9 @@ use crate::{Error, Result, refuse};
 
 static CACHE: Mutex<BTreeMap<String, Weak<Job>>> = Mutex::new(BTreeMap::new());
 
+/// The job that last missed its deadline, kept so that a retry finds it done.
+static OVERDUE: Mutex<Option<Arc<Job>>> = Mutex::new(None);
+
 /// One compilation, under way or done. Holding it keeps it in the cache.
 pub struct Job {
     pub digest: String,
@@ -87,16 +90,19 @@ impl Job {
         progress.done.notify_all();
     }
 
-    pub fn wait(&self, limit: Duration) -> Result<InstancePre<Host>> {
+    pub fn wait(self: &Arc<Self>, limit: Duration) -> Result<InstancePre<Host>> {
         let Progress { outcome, done } = &*self.progress;
         let waited = done.wait_timeout_while(lock(outcome), limit, |outcome| outcome.is_none());
-        match &*waited.unwrap_or_else(PoisonError::into_inner).0 {
-            Some(outcome) => outcome.clone(),
-            None => refuse!(
+        let outcome = waited.unwrap_or_else(PoisonError::into_inner).0.clone();
+        let Some(outcome) = outcome else {
+            *lock(&OVERDUE) = Some(self.clone());
+            refuse!(
                 "compiling it takes longer than the limit of {}",
                 duration::format(limit)
-            ),
-        }
+            );
+        };
+        lock(&OVERDUE).take_if(|job| Arc::ptr_eq(job, self));
+        outcome
     }
 }
 
@@ -130,7 +136,13 @@ mod tests {
             error.to_string(),
             "compiling it takes longer than the limit of 0s"
         );
-        assert!(Arc::ptr_eq(&job, &Job::start(bytes).unwrap()));
-        assert!(job.wait(Duration::from_mins(5)).is_ok());
+
+        let first = Arc::downgrade(&job);
+        drop(job);
+        let retry = Job::start(bytes).unwrap();
+        assert!(first.ptr_eq(&Arc::downgrade(&retry)));
+        assert!(retry.wait(Duration::MAX).is_ok());
+        drop(retry);
+        assert!(first.upgrade().is_none());
     }
 }
