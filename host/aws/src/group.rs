@@ -6,12 +6,12 @@ use crate::shapes::{self, AutoScalingGroup};
 use crate::{NamedGroup, Selection, tags};
 
 pub fn convert(described: &AutoScalingGroup, selection: &Selection) -> Group {
+    let mut problems = Vec::new();
     let listed = described.instances.iter().flatten();
-    let mut instances: Vec<_> = listed.map(instance).collect();
+    let mut instances: Vec<_> = listed.map(|i| instance(i, &mut problems)).collect();
     instances.sort_by(|a, b| a.id.cmp(&b.id));
     instances.dedup_by(|a, b| a.id == b.id);
     let suspended = described.suspended_processes.iter();
-    let mut problems = Vec::new();
     let mut group = Group {
         name: Name::new(&described.auto_scaling_group_name),
         min: described.min_size,
@@ -37,16 +37,22 @@ pub fn convert(described: &AutoScalingGroup, selection: &Selection) -> Group {
     group
 }
 
-fn instance(described: &shapes::Instance) -> Instance {
-    let state = described.lifecycle_state.as_str();
+fn instance(described: &shapes::Instance, problems: &mut Vec<String>) -> Instance {
+    let (id, state) = (&described.instance_id, described.lifecycle_state.as_str());
     let lifecycle = match state.split_once(':').map_or(state, |(stem, _)| stem) {
         "Pending" => Lifecycle::Pending,
         "InService" => Lifecycle::InService,
         "Terminating" | "Terminated" | "Detaching" | "Detached" => Lifecycle::Leaving,
-        _ => Lifecycle::Aside,
+        "Warmed" | "Standby" | "EnteringStandby" => Lifecycle::Aside,
+        _ => {
+            problems.push(format!(
+                "{id:?} is in the state {state:?}, so it is left alone"
+            ));
+            Lifecycle::Aside
+        }
     };
     Instance {
-        id: Name::new(&described.instance_id),
+        id: Name::new(id),
         zone: Name::new(&described.availability_zone),
         lifecycle,
         protected: described.protected_from_scale_in,

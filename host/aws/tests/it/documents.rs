@@ -31,6 +31,10 @@ fn only_pending_and_in_service_instances_count() {
             "{state}"
         );
     }
+    assert_says(
+        &group.problems,
+        &["in the state \"NotInventedYet\"", "cannot grow from zero"],
+    );
 }
 
 #[test]
