@@ -166,6 +166,7 @@ impl<'a, 'p> Trials<'a, 'p> {
     /// A drained Node stays a spread domain until it is deleted, so pods are tried with it
     /// present first, and those that a constraint holds back again with it gone.
     fn find_moves(&mut self, node: NodeId, waited_out: &[PodId]) -> Result<Vec<TrialMove>, Reason> {
+        self.check_expendable_budgets(node)?;
         let cluster = &self.survey.facts.cluster;
         let guests = &self.guests[node.index()];
         let own = self.movers(node).filter(|pod| !waited_out.contains(pod));
@@ -210,6 +211,36 @@ impl<'a, 'p> Trials<'a, 'p> {
             });
         }
         Ok(moves)
+    }
+
+    /// Expendable pods get no place, so a budget that one has spent may never recover. The
+    /// drain would stall, be abandoned, and evict another pod on every try.
+    fn check_expendable_budgets(&self, node: NodeId) -> Result<(), Reason> {
+        let facts = &self.survey.facts;
+        let is_guarded = |pod: &PodId| {
+            facts.pods[pod.index()].expendable
+                && facts.cluster.pod(*pod).deletion.is_none()
+                && !facts.budgets_of(*pod).is_empty()
+        };
+        let pods = facts.nodes[node.index()].pods.iter().copied();
+        let guarded: Vec<PodId> = pods.filter(is_guarded).collect();
+        for &pod in &guarded {
+            let at = facts.budgets_of(pod)[0];
+            let budget = &facts.cluster.budgets[at as usize];
+            let allowed = budget.disruptions_allowed.max(0) as usize
+                + facts.budget_spent_by_us[at as usize] as usize;
+            let sharing = guarded.iter().filter(|&&p| facts.budgets_of(p)[0] == at);
+            if sharing.count() > allowed.max(1) {
+                let message = format!(
+                    "the budget {} does not cover all its expendable pods here at once, and their \
+                     replacements may find no place; relax the budget or raise their priority",
+                    budget.name
+                );
+                let object = facts.cluster.pod(pod).object();
+                return Err(Reason::host("NoPlaceToMove", object, message));
+            }
+        }
+        Ok(())
     }
 
     fn place(&mut self, pod: PodId) -> Option<NodeId> {
