@@ -146,6 +146,10 @@ async fn set(term: &Term<'_>, name: &Name, instances: &[Name], on: bool) -> Port
             instances: instances.to_vec(),
             on,
         });
+        if !on {
+            // Or a successor would release them again, whoever has protected them since.
+            term.save().await;
+        }
     }
     result
 }
