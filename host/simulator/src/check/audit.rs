@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use ebbtide_model::settings::Protection;
 use ebbtide_model::{Group, Lifecycle, Node, keys};
-use ebbtide_simulated_aws::Action;
 
 use super::{Checker, is_pinned};
 use crate::report::Rule;
 use crate::world::Scene;
 
 const EVERY_SECONDS: u64 = 30;
+/// Ebbtide tries a denied call again within this time, and so learns of a new right.
+const DENIAL_RETRY: Duration = Duration::from_mins(8);
 
 /// Each with the time it was first noticed.
 #[derive(Default)]
@@ -82,11 +83,9 @@ impl Checker {
     fn exposed_pin(&self, scene: &Scene, node: &Node) -> Option<String> {
         let (_, instance) = scene.live_instance_of(node)?;
         let may_protect = scene.settings.controller.protection != Protection::Off
-            && !scene
-                .conditions
-                .aws
-                .denied
-                .contains(&Action::SetInstanceProtection)
+            && self
+                .protection_denied_at
+                .is_none_or(|at| scene.now > at + DENIAL_RETRY)
             && scene.conditions.policy.is_none()
             && self.plans.has_pin_rule;
         let is_exposed = instance.lifecycle == Lifecycle::InService && !instance.protected;

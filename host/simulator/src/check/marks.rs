@@ -4,10 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use ebbtide_model::cloud::AZ_REBALANCE;
+use ebbtide_model::ports::{ErrorKind, PortError};
 use ebbtide_model::{Name, Node, Taint, keys};
 use ebbtide_simulated_aws::{OUTSIDE, Write, WriteRecord};
 
 use super::{Checker, is_pinned};
+use crate::intent::Intent;
 use crate::report::Rule;
 use crate::world::{ProcessId, Scene};
 
@@ -21,6 +23,9 @@ pub struct Ledger {
     pub our_cordons: BTreeSet<Name>,
     /// Instances.
     pub protected_by_others: BTreeSet<Name>,
+    /// Instances whose protection Ebbtide may rightly take for its own. True once it has been
+    /// told otherwise, which a successor knows only after the next save.
+    claimed: BTreeMap<Name, bool>,
     /// Groups whose AZRebalance someone else has suspended.
     suspended_by_others: BTreeSet<Name>,
     /// By node: when a loop last counted it as managed.
@@ -48,6 +53,21 @@ impl Ledger {
         let ids = scene.managed_groups().flat_map(|group| &group.instances);
         self.managed_at
             .extend(ids.map(|i| (scene.node_name(&i.id), scene.now)));
+    }
+
+    pub fn write_answered(&mut self, intent: &Intent, error: Option<&PortError>) {
+        let did_nothing =
+            error.is_some_and(|e| matches!(e.kind, ErrorKind::Denied | ErrorKind::Busy));
+        match intent {
+            Intent::SaveState if error.is_none() => self.claimed.retain(|_, told| !*told),
+            Intent::Aws(Write::SetProtection { instances, on, .. })
+                if (*on && did_nothing) || (!on && error.is_none()) =>
+            {
+                self.claimed
+                    .extend(instances.iter().map(|id| (id.clone(), true)));
+            }
+            _ => {}
+        }
     }
 
     pub fn aws_write_arrived(&mut self, record: &WriteRecord) {
@@ -160,6 +180,7 @@ impl Checker {
                         let message = format!("released {} {fault}", scene.node_name(instance));
                         self.findings.violation(scene, rule, message);
                     }
+                    self.marks.claimed.insert(instance.clone(), false);
                 }
             }
             // What both sides set at the same moment belongs to both.
@@ -178,6 +199,7 @@ impl Checker {
                         .is_some_and(|i| !i.protected)
                     {
                         self.marks.protected_by_others.remove(id);
+                        self.marks.claimed.insert(id.clone(), false);
                     }
                 }
             }
@@ -228,7 +250,7 @@ impl Checker {
         let mut pods = scene.kube.pods_on(&node);
         let holds_a_pin =
             pods.any(|entry| is_pinned(&entry.pod) && entry.bound_at + blind < scene.now);
-        if self.marks.protected_by_others.contains(id) {
+        if self.marks.protected_by_others.contains(id) && !self.marks.claimed.contains_key(id) {
             Some((Rule::G5, "from someone else's protection"))
         } else if has_surplus(truth) && seen.is_none_or(has_surplus) {
             Some((

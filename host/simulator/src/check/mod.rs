@@ -13,13 +13,14 @@ mod marks;
 mod plans;
 mod removals;
 mod steadiness;
+mod strays;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use ebbtide_model::ports::PortError;
-use ebbtide_model::{Name, Pod, keys};
-use ebbtide_simulated_aws::{Write, WriteRecord};
+use ebbtide_model::{Pod, keys};
+use ebbtide_simulated_aws::{Action, Write, WriteRecord};
 
 use crate::intent::{Intent, adds};
 use crate::report::{Loss, LossCause, Rule, Violation};
@@ -64,6 +65,7 @@ pub struct Checker {
     pub findings: Findings,
     looks: BTreeMap<ProcessId, Looks>,
     removals: removals::Ledger,
+    strays: strays::Ledger,
     capacity: capacity::Ledger,
     floors: floors::Ledger,
     marks: marks::Ledger,
@@ -77,10 +79,10 @@ pub struct Checker {
     senseless_at: Option<Duration>,
     /// When the policy was last in working order.
     policy_worked_at: Duration,
+    /// When protecting instances was last denied.
+    protection_denied_at: Option<Duration>,
     /// The longest that a watch has lagged so far.
     worst_lag: Duration,
-    /// Instances whose Node some loop has seen.
-    seen_with_node: BTreeSet<Name>,
 }
 
 impl Checker {
@@ -94,7 +96,7 @@ impl Checker {
 
     pub fn tick(&mut self, scene: &Scene) {
         self.note_conditions(scene);
-        self.removals.tick(scene);
+        self.strays.tick(scene);
         self.capacity.tick(scene);
         self.audit(scene);
         self.check_steadiness(scene);
@@ -113,6 +115,13 @@ impl Checker {
 
     pub fn note_conditions(&mut self, scene: &Scene) {
         let (now, conditions) = (scene.now, &scene.conditions);
+        if conditions
+            .aws
+            .denied
+            .contains(&Action::SetInstanceProtection)
+        {
+            self.protection_denied_at = Some(now);
+        }
         if conditions.is_hampered {
             self.hampered_at = now;
         }
@@ -157,6 +166,7 @@ impl Checker {
     }
 
     pub fn write_answered(&mut self, intent: &Intent, error: Option<&PortError>) {
+        self.marks.write_answered(intent, error);
         if let (Intent::Aws(write), Some(error)) = (intent, error) {
             self.capacity.write_failed(write, error);
         }

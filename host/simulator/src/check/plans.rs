@@ -64,9 +64,7 @@ impl Checker {
     pub fn loop_finished(&mut self, scene: &Scene, report: &LoopReport) {
         self.plans.learn(scene, report);
         self.marks.note_managed(scene);
-        let nodes = report.facts.cluster.nodes.iter();
-        self.seen_with_node
-            .extend(nodes.filter_map(|node| node.instance_id().map(Name::from)));
+        self.strays.loop_finished(&report.facts);
         let faults = [
             (Rule::G3, unsound_move(scene, report)),
             (Rule::G6, hidden_failure(report)),
@@ -81,6 +79,9 @@ impl Checker {
     }
 
     pub fn happened(&mut self, scene: &Scene, what: &Happening) {
+        if *what == Happening::Leading(true) {
+            self.strays.new_leader();
+        }
         if let Happening::RemovalAbandoned { reason, .. } | Happening::Vetoed(reason) = what
             && !is_complete(reason)
         {

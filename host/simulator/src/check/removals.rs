@@ -4,38 +4,24 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use ebbtide_model::text::counted;
-use ebbtide_model::{ClusterState, Group, Lifecycle, Name, Node, Pod, keys};
+use ebbtide_model::{ClusterState, Lifecycle, Name, Node, Pod, keys};
 use ebbtide_simulated_aws::{Chooser, Event};
 
 use super::{Checker, is_expendable, is_pinned, is_tenant, was_stalled};
 use crate::kube::fit::Layout;
 use crate::report::{LossCause, Rule};
-use crate::time::TICK;
 use crate::world::{ProcessId, Scene, is_ours};
 
 #[derive(Default)]
 pub struct Ledger {
-    /// By live instance: since when it has had no Node.
-    pub nodeless: BTreeMap<Name, Duration>,
     /// By instance: our latest call to terminate it that broke no rule.
     cleared: BTreeMap<Name, Clearance>,
-    /// By group: the latest instance that had lost its Node, and when we terminated it.
-    last_veteran: BTreeMap<Name, (Name, Duration)>,
 }
 
 struct Clearance {
     at: Duration,
     /// The UIDs of the pods at the last look. `None` if that found no Node.
     pods_seen: Option<BTreeSet<Name>>,
-}
-
-impl Ledger {
-    pub fn tick(&mut self, scene: &Scene) {
-        let live = scene.groups.iter().flat_map(|truth| truth.group.live());
-        let nodeless = live.filter(|instance| scene.node_of(&instance.id).is_none());
-        let since = |id| self.nodeless.get(id).copied().unwrap_or(scene.now);
-        self.nodeless = nodeless.map(|i| (i.id.clone(), since(&i.id))).collect();
-    }
 }
 
 impl Checker {
@@ -161,62 +147,6 @@ impl Checker {
         })
     }
 
-    fn saw_no_node(&self, scene: &Scene, by: ProcessId, id: &Name) -> bool {
-        let look = self
-            .looks
-            .get(&by)
-            .and_then(|looks| looks.registered.as_ref());
-        let seen = look.and_then(|look| look.if_fresh(scene.now, &scene.processes[by]));
-        seen.is_some_and(|registered| !registered.contains(id))
-    }
-
-    fn may_go_as_stray(
-        &mut self,
-        scene: &Scene,
-        by: ProcessId,
-        group: &Group,
-        id: &Name,
-    ) -> Result<(), String> {
-        let nodeless = &self.removals.nodeless;
-        let waited = |id: &Name| nodeless.get(id).map(|since| scene.now - *since + 2 * TICK);
-        if !self.saw_no_node(scene, by, id) {
-            return Err("there was no fresh read that showed it without a Node".into());
-        }
-        if waited(id).is_some_and(|w| w < scene.settings.health.max_node_provision_time)
-            && (self.seen_with_node.contains(id) || !self.floors.lost_its_node(id))
-        {
-            return Err("it had not been without a Node for the provisioning time".into());
-        }
-        if !self.seen_with_node.contains(id) {
-            return Ok(());
-        }
-        let long_lacking = group
-            .live()
-            .filter(|i| waited(&i.id) > Some(self.blind_time(scene)));
-        let lately_lost = self.floors.losses_since(
-            &group.name,
-            scene.now.saturating_sub(self.blind_time(scene)),
-        );
-        if long_lacking.count() * 2 > group.live().count() + lately_lost {
-            return Err("most of its group had no Node".into());
-        }
-        let settling = scene.settings.controller.aws_settle_time;
-        match self
-            .removals
-            .last_veteran
-            .insert(group.name.clone(), (id.clone(), scene.now))
-        {
-            Some((other, at))
-                if other != *id
-                    && scene.now + super::looks::FRESH < at + settling
-                    && !is_live(scene, &other) =>
-            {
-                Err("another that had lost its Node went within the settling time".into())
-            }
-            _ => Ok(()),
-        }
-    }
-
     pub fn instance_terminating(&mut self, scene: &Scene, event: &Event, chooser: &Chooser) {
         let name = scene.node_name(&event.instance);
         let pods = scene.kube.pods_on(&name).map(|entry| &*entry.pod);
@@ -292,12 +222,6 @@ impl Checker {
         self.findings
             .loss(scene, LossCause::NodeDeleted, pods, message);
     }
-}
-
-fn is_live(scene: &Scene, id: &str) -> bool {
-    scene
-        .instance(id)
-        .is_some_and(|(_, instance)| instance.lifecycle.is_live())
 }
 
 /// With the pod's node and all others that are leaving gone, as they will be.

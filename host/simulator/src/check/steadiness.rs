@@ -27,11 +27,13 @@ struct Trend {
 
 impl Checker {
     pub(super) fn check_steadiness(&mut self, scene: &Scene) {
+        // Strays are a fault that lasts: replacing them one by one takes turns by design.
+        let is_faulty = scene.conditions.is_faulty || self.strays.any_overdue(scene);
         let trends = &mut self.trends;
         let revision = scene.kube.revision();
         let load =
             (std::mem::replace(&mut trends.revision, revision) != revision).then(|| load(scene));
-        if load.as_ref().is_some_and(|load| *load != trends.load) || scene.conditions.is_faulty {
+        if load.as_ref().is_some_and(|load| *load != trends.load) || is_faulty {
             trends.groups.clear();
         }
         trends.load = load.unwrap_or_else(|| std::mem::take(&mut trends.load));

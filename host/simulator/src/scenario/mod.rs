@@ -83,8 +83,7 @@ impl ScenarioError {
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 struct Document {
     name: Option<Text>,
-    #[serde(default)]
-    description: String,
+    description: Option<String>,
     duration: Span,
     #[serde(default)]
     settle: bool,
@@ -171,7 +170,7 @@ impl Scenario {
             .to_string_lossy();
         let scenario = Self {
             name: document.name.map_or(stem.into(), |name| name.0.into()),
-            description: document.description.trim().into(),
+            description: document.description.unwrap_or_default().trim().into(),
             flags: document.flags.unwrap_or_default(),
             source,
             duration: document.duration.0,

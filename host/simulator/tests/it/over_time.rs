@@ -325,6 +325,18 @@ fn a_node_that_outlives_its_instance_does_not_count_towards_a_floor() {
 }
 
 #[test]
+fn expendable_pods_under_a_tight_budget_are_not_evicted_in_vain() {
+    let budget = "{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: spare}, \
+                  spec: {maxUnavailable: 1, selector: {matchLabels: {app: spare}}}}";
+    let body = format!(
+        "duration: 20m\ngroups: [{{name: web, {M}, nodes: [{{pods: [full]}}, {{pods: [spare, spare]}}]}}]"
+    );
+    let spare = deployment_with("spare", 2, 0.2, "", "priority: -100");
+    let report = play(&body, &[deployment("full", 1, 4.0), spare, budget.into()]);
+    assert_eq!(report.totals.evictions, 0);
+}
+
+#[test]
 fn a_leader_that_was_frozen_or_cut_off_gives_way() {
     for fault in ["stall", "partition"] {
         let step = format!("{{after: hardTaint, for: 3m, {fault}: {{}}}}");

@@ -123,6 +123,8 @@ impl Dice {
             "--initial-node-group-backoff-duration=3m",
             "--max-node-group-backoff-duration=5m",
             "--max-graceful-termination-sec=120",
+            // Or it would be taken for part of the group's template, if its only node has it.
+            "--status-taint=maintenance",
         ];
         let sometimes = [
             "--cores-total=12:320000",
