@@ -121,12 +121,10 @@ fn rust_plugins_pass_their_tests_and_a_panic_is_reported() {
 #[ignore = "needs Go; .ci/run runs it"]
 fn go_plugins_pass_their_tests() {
     let scratch = Scratch::new();
-    let [project, ..] = ROLES.map(|role| {
-        let project = new_project(&scratch, "go", role);
-        shell(&project, "go vet; go test");
-        project
-    });
-    shell(&project, "ebbtide plugin build; ebbtide plugin test");
+    for role in ROLES {
+        let line = "go vet; go test; ebbtide plugin build; ebbtide plugin test";
+        shell(&new_project(&scratch, "go", role), line);
+    }
     check_example("on-demand-first", "go vet; go test");
 }
 

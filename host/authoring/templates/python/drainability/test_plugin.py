@@ -1,7 +1,6 @@
 import unittest
 
 from ebbtide import Pod
-
 from plugin import Rule
 
 

@@ -1,7 +1,6 @@
 import unittest
 
 from ebbtide import Node
-
 from plugin import Rule
 
 

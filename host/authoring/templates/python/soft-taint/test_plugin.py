@@ -2,7 +2,6 @@ import unittest
 from datetime import timedelta
 
 from ebbtide import Node, Offer, cluster
-
 from plugin import Rule
 
 
