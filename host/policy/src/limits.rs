@@ -30,6 +30,9 @@ pub const LOG_LINES: u32 = 20;
 pub const MESSAGE_BYTES: usize = 1024;
 pub const CODE_BYTES: usize = 64;
 
+/// The Lease is not renewed while a plugin runs, and by default it lapses after 15 s.
+const LONGEST_LOOP: Duration = Duration::from_secs(8);
+
 pub fn compile_time(component_bytes: usize) -> Duration {
     // In a development build the compiler itself is barely optimised.
     let slowness = if cfg!(debug_assertions) { 10 } else { 1 };
@@ -51,7 +54,7 @@ impl Allowance {
         let (nodes, pods) = (cluster.nodes.len() as u64, cluster.pods.len() as u64);
         Self {
             fuel: 500_000_000 + 1_000_000 * nodes + 200_000 * pods,
-            time: Duration::from_micros(5_000_000 + 100 * (nodes + pods)),
+            time: Duration::from_micros(5_000_000 + 100 * (nodes + pods)).min(LONGEST_LOOP),
             output_bytes: MIB + (2048 * nodes + 512 * pods) as usize,
         }
     }

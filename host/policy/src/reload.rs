@@ -1,7 +1,7 @@
 //! Follows edits to the policy. A new set is built aside, and swapped in only if all of it works.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::Duration;
 
@@ -19,12 +19,19 @@ const FILE_POLL: Duration = Duration::from_millis(500);
 /// A registry may come back, or the cluster change, without any edit.
 const RETRY: Duration = Duration::from_secs(30);
 
+/// How long the ConfigMaps may stay unlisted before that counts as an error.
+const SYNC_PATIENCE: Duration = Duration::from_mins(1);
+/// How many sets a standby keeps to fall back on.
+const UNTRIED_KEPT: usize = 3;
+
 type Feed = watch::Receiver<Option<Arc<ConfigMaps>>>;
 
 pub struct Reloader {
     file: Option<PathBuf>,
     state: watch::Sender<PolicyState>,
     facts: watch::Sender<Option<Arc<Facts>>>,
+    /// The latest sets that were swapped in before there were any facts, newest first.
+    untried: Mutex<Vec<PolicySet>>,
 }
 
 impl Reloader {
@@ -40,6 +47,7 @@ impl Reloader {
             file,
             state: watch::Sender::new(state),
             facts: watch::Sender::new(None),
+            untried: Mutex::default(),
         }
     }
 
@@ -57,7 +65,11 @@ impl Reloader {
     }
 
     /// Runs until it is dropped. `config_maps` holds `None` until their watch has synced.
-    pub async fn run(&self, mut config_maps: Feed) {
+    pub async fn run(&self, config_maps: Feed) {
+        tokio::join!(self.follow(config_maps), self.try_on_first_facts());
+    }
+
+    async fn follow(&self, mut config_maps: Feed) {
         loop {
             let maps = config_maps.borrow_and_update().clone();
             let is_synced = maps.is_some();
@@ -71,9 +83,7 @@ impl Reloader {
             };
             // Before the sync, a missing ConfigMap is not known to be missing.
             if !is_synced && inputs.has_config_maps() {
-                if config_maps.wait_for(Option::is_some).await.is_err() {
-                    return std::future::pending().await;
-                }
+                self.await_sync(&mut config_maps).await;
                 continue;
             }
             if has_changed(&inputs, &mut config_maps) {
@@ -89,11 +99,22 @@ impl Reloader {
         }
     }
 
-    /// On a plain thread, which unlike a blocking task does not hold up shutdown.
+    async fn await_sync(&self, config_maps: &mut Feed) {
+        let mut synced = async || {
+            if config_maps.wait_for(Option::is_some).await.is_err() {
+                std::future::pending().await
+            }
+        };
+        if timeout(SYNC_PATIENCE, synced()).await.is_err() {
+            let cause = "the ConfigMaps cannot be read; grant list and watch on them";
+            self.publish(Err(Error::new(cause)));
+            synced().await;
+        }
+    }
+
     async fn load(&self, maps: Arc<ConfigMaps>) -> (Result<PolicySet>, Inputs) {
         let (file, facts) = (self.file.clone(), self.facts.subscribe());
-        let (done, loaded) = oneshot::channel();
-        let work = move || {
+        let loaded = aside(move || {
             let mut loader = Loader::new(&maps);
             let outcome = loader.load(file.as_deref()).and_then(|set| {
                 let facts = facts.borrow().clone();
@@ -101,21 +122,45 @@ impl Reloader {
                     .map_or(Ok(()), |facts| set.try_on(&facts))
                     .map(|()| set)
             });
-            let _ = done.send((outcome, loader.inputs));
-        };
-        // If the thread cannot start, or dies, the sender is dropped.
-        let _ = thread::Builder::new()
-            .name("policy-load".into())
-            .spawn(work);
-        loaded.await.unwrap_or_else(|_| {
-            (
-                Err(Error::new("loading the policy crashed")),
-                Inputs::default(),
-            )
-        })
+            (outcome, loader.inputs)
+        });
+        let crashed = || Err(Error::new("loading the policy crashed"));
+        (loaded.await).unwrap_or_else(|| (crashed(), Inputs::default()))
+    }
+
+    /// A standby has no facts, so it accepts edits that the leader may have refused. When it
+    /// comes to lead, it goes back to the latest set that passes.
+    async fn try_on_first_facts(&self) -> Option<()> {
+        let mut feed = self.facts.subscribe();
+        let facts = feed.wait_for(Option::is_some).await.ok()?.clone()?;
+        let (sets, generation) = (
+            std::mem::take(&mut *self.untried()),
+            self.current().generation,
+        );
+        let trial = aside(move || {
+            let (latest, earlier) = sets.split_first().filter(|_| sets.len() > 1)?;
+            let error = latest.try_on(&facts).err()?;
+            let good = earlier.iter().find(|set| set.try_on(&facts).is_ok())?;
+            Some((good.clone(), error))
+        });
+        let (good, error) = trial.await??;
+        if self.current().generation == generation {
+            self.publish(Ok(good));
+            self.publish(Err(error));
+        }
+        Some(())
+    }
+
+    fn untried(&self) -> MutexGuard<'_, Vec<PolicySet>> {
+        self.untried.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn publish(&self, outcome: Result<PolicySet>) {
+        if let (Ok(set), true) = (&outcome, self.facts.borrow().is_none()) {
+            let mut untried = self.untried();
+            untried.insert(0, set.clone());
+            untried.truncate(UNTRIED_KEPT);
+        }
         self.state.send_modify(|state| match outcome {
             Ok(set) => {
                 let names: Vec<&str> = set.plugins().iter().map(Plugin::name).collect();
@@ -134,6 +179,15 @@ impl Reloader {
             }
         });
     }
+}
+
+/// On a plain thread, which unlike a blocking task does not hold up shutdown. `None` if the
+/// thread cannot start, or dies.
+async fn aside<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Option<T> {
+    let (done, result) = oneshot::channel();
+    let thread = thread::Builder::new().name("policy-load".into());
+    thread.spawn(move || drop(done.send(work()))).ok()?;
+    result.await.ok()
 }
 
 async fn changed(inputs: &Inputs, config_maps: &mut Feed) {

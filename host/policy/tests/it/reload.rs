@@ -145,6 +145,27 @@ async fn a_plugin_that_fails_on_the_current_snapshot_is_not_swapped_in() {
 }
 
 #[tokio::test]
+async fn a_standby_that_comes_to_lead_drops_an_edit_that_fails_its_trial() {
+    let running = Running::start(None);
+    running.apply(LENIENT, b"").await;
+    let traps = guest::drainability("unreachable");
+    assert_eq!(running.apply_component(&traps).await.error, None);
+    let lead = || running.reloader.observe(Arc::new(three_nodes()));
+    let state = running.after(lead).await;
+    assert_says(state.error.as_ref().unwrap(), "on a trial run");
+    assert_eq!(decisions(&state), ["", "", ""]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn config_maps_that_never_arrive_are_reported() {
+    let running = Running::start(None);
+    running.reloader.settled().await;
+    let state = running.reloader.current();
+    assert_says(state.error.as_ref().unwrap(), "grant list and watch");
+    assert!(state.policy.is_none());
+}
+
+#[tokio::test]
 async fn a_policy_file_is_followed_without_the_cluster() {
     let folder = tempfile::tempdir().unwrap();
     let (path, draft) = (
@@ -187,6 +208,7 @@ async fn a_newer_edit_overtakes_a_pull_that_hangs() {
 #[tokio::test]
 async fn replaced_code_is_freed() {
     let running = Running::start(None);
+    running.reloader.observe(Arc::new(three_nodes()));
     let component = guest::drainability("");
     let mut digests = Vec::new();
     for edit in 0..20 {
