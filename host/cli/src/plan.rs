@@ -24,7 +24,7 @@ pub async fn plan(args: &PlanArgs, options: &Options) -> Result<ExitCode> {
     let report = plan_with(&scene, options.policy.as_deref())?;
     let changes = match args.diff {
         true => Some(ebbtide_views::changes(
-            &plan_with(&scene, None)?.plan,
+            &plan_as_it_stands(&scene).plan,
             &report.plan,
         )),
         false => None,
@@ -40,7 +40,10 @@ pub async fn plan(args: &PlanArgs, options: &Options) -> Result<ExitCode> {
 
 pub async fn explain(args: &ExplainArgs, options: &Options) -> Result<ExitCode> {
     let scene = Scene::read(&args.input, options).await?;
-    let report = plan_with(&scene, options.policy.as_deref())?;
+    let report = match &options.policy {
+        Some(file) => plan_with(&scene, Some(file))?,
+        None => plan_as_it_stands(&scene),
+    };
     let found = Explanation::find(&report, &args.name).map_err(Error::msg)?;
     match args.output {
         PlainFormat::Text => output::text(|screen| text::explanation(screen, &found, &report)),
@@ -52,6 +55,16 @@ pub async fn explain(args: &ExplainArgs, options: &Options) -> Result<ExitCode> 
 fn plan_with(scene: &Scene, policy_file: Option<&Path>) -> Result<LoopReport> {
     let policy = sources::policy(policy_file, &scene.cluster.config_maps)?;
     Ok(scene.plan(Some(&*policy)))
+}
+
+/// A broken policy in the cluster must not stop the commands with which one repairs it.
+fn plan_as_it_stands(scene: &Scene) -> LoopReport {
+    plan_with(scene, None).unwrap_or_else(|error| {
+        output::warning(&format!(
+            "the cluster's policy does not load, so it keeps every node: {error:#}"
+        ));
+        scene.plan(None)
+    })
 }
 
 /// The same input gives the same bytes, so plugins' timings are left out.

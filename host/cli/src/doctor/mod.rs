@@ -70,7 +70,7 @@ impl From<Hazard> for Finding {
 pub async fn doctor(args: &DoctorArgs, options: &Options) -> Result<ExitCode> {
     let scene = Scene::read(&args.input, options).await?;
     let mut findings = match &scene.live {
-        Some(live) => examine_live(live, options.settings.controller.dry_run).await?,
+        Some(live) => examine_live(live, options).await?,
         None => examine_files(&scene, options),
     };
     findings.extend(unknown_groups(&scene, options));
@@ -100,10 +100,15 @@ pub async fn doctor(args: &DoctorArgs, options: &Options) -> Result<ExitCode> {
     Ok(exit_code(count(&findings, Severity::Problem) == 0))
 }
 
-async fn examine_live(live: &Live, dry_run: bool) -> Result<Vec<Finding>> {
+async fn examine_live(live: &Live, options: &Options) -> Result<Vec<Finding>> {
     let rights = live.cluster.check_rights().await?;
-    let is_read = |right: &Right| matches!(right.verb, "get" | "list" | "watch");
-    let is_used = |right: &Right| !dry_run || (is_read(right) && right.resource != "leases");
+    let flags = &options.settings.controller;
+    let is_used = |right: &Right| match (right.resource, right.verb) {
+        ("leases", _) => !flags.dry_run && flags.election.is_some(),
+        ("configmaps", "list" | "watch") => options.policy.is_none(),
+        (_, "get" | "list" | "watch") => true,
+        _ => !flags.dry_run,
+    };
     let denied = rights.iter().filter(|r| !r.granted && is_used(r));
     let mut findings: Vec<_> = denied.map(missing_right).collect();
     if let Some(account) = &live.account {

@@ -197,4 +197,12 @@ async fn a_snapshot_plans_as_the_live_cluster_does_and_nothing_is_written() {
     let kubeconfig = world.plane.cluster_autoscaler_kubeconfig().await;
     let (text, _) = finish(world.ebbtide(&["doctor"]).env("KUBECONFIG", kubeconfig), 0);
     assert_has(&text, &["RightMissing: delete nodes"]);
+
+    let create = ["create", "configmap", "-n", "kube-system", "ebbtide-policy"];
+    world.plane.kubectl(&create).await;
+    answer(&["snapshot", &file]);
+    assert_has(
+        &answer(&["plan", &file, "-o", "json"]),
+        &["left out the policy"],
+    );
 }

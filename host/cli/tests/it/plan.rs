@@ -103,6 +103,22 @@ fn diff_shows_only_what_a_policy_changes() {
 }
 
 #[test]
+fn a_broken_policy_in_the_cluster_stops_neither_explain_nor_its_repair() {
+    let scratch = Scratch::new();
+    let map = "{apiVersion: v1, kind: ConfigMap, data: {policy.yaml: nonsense}, \
+               metadata: {name: ebbtide-policy, namespace: kube-system}}";
+    let (map, repair) = (scratch.file("map.yaml", map), policy(&scratch, ""));
+    for args in [
+        &["explain", "web-5", EXAMPLE, &map][..],
+        &["plan", EXAMPLE, &map, "--policy", &repair, "--diff"],
+    ] {
+        let (text, warning) = finish(&mut ebbtide(args), 0);
+        assert_has(&text, &["no valid policy"]);
+        assert_has(&warning, &["ConfigMap ebbtide-policy"]);
+    }
+}
+
+#[test]
 fn a_bad_policy_is_refused_not_replaced_by_the_defaults() {
     let scratch = Scratch::new();
     let policy = policy(&scratch, "disabel: [pdb]");

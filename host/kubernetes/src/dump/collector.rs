@@ -8,7 +8,7 @@ use serde_json::Value;
 use tempfile::SpooledTempFile;
 
 use super::format::{Format, SAVE_AGAIN};
-use super::{Document, Dump, Fault, assumptions};
+use super::{Document, Dump, Fault, SNAPSHOT_WARNINGS, assumptions};
 use crate::intern::Interner;
 use crate::kind::Kind;
 use crate::object::{self, Decoded, Object, ObjectError, brief, json_cause};
@@ -67,6 +67,7 @@ pub struct Collector<'a> {
     store: Store,
     interner: Interner,
     documents: Vec<Document>,
+    warnings: Vec<String>,
     /// Objects that came twice, and differed: how many, and the first.
     conflicts: Option<(u64, String)>,
 }
@@ -80,6 +81,7 @@ impl<'a> Collector<'a> {
             store: Store::default(),
             interner: Interner::default(),
             documents: Vec::new(),
+            warnings: Vec::new(),
             conflicts: None,
         }
     }
@@ -141,6 +143,11 @@ impl<'a> Collector<'a> {
             return Err(without_kind(found));
         }
         let file = self.file.clone();
+        if let Some(stored) = value[SNAPSHOT_WARNINGS].as_array() {
+            let repeat = |warning| format!("The snapshot {file} {}.", brief(warning));
+            (self.warnings).extend(stored.iter().filter_map(Value::as_str).map(repeat));
+            return Ok(());
+        }
         self.documents.push(Document { file, value });
         Ok(())
     }
@@ -169,7 +176,7 @@ impl<'a> Collector<'a> {
     }
 
     pub fn finish(mut self) -> Result<Dump, Fault> {
-        let mut warnings = Vec::new();
+        let mut warnings = self.warnings;
         if let Some((count, first)) = &self.conflicts {
             let objects = counted(*count, "object");
             warnings.push(format!(

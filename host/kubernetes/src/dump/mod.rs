@@ -26,6 +26,9 @@ pub const MAX_YAML_BYTES: u64 = 256 << 20;
 /// How deeply arrays and objects may nest.
 pub const MAX_DEPTH: usize = 64;
 
+/// The key of the document in which a snapshot says what it lacks.
+pub(crate) const SNAPSHOT_WARNINGS: &str = "ebbtideSnapshotWarnings";
+
 pub struct Options<'a> {
     /// The autoscaler's namespace: other namespaces' ConfigMaps are skipped.
     pub namespace: &'a str,

@@ -12,14 +12,14 @@ use super::Connection;
 use super::cache::kind_gap;
 use crate::kind::Kind;
 use crate::object::{self, ObjectError};
-use crate::wire;
+use crate::{dump, wire};
 
 impl Connection {
     /// Writes one JSON array: a typed list for each kind, then `documents`, such as the AWS
     /// CLI's. It holds labels and annotations, but no environment, commands, images, applied
     /// configurations or ConfigMaps other than the priority expander's.
     ///
-    /// Returns a warning for each kind or object that had to be left out.
+    /// Returns a warning for each kind or object that had to be left out, and stores those too.
     pub async fn export(
         &self,
         documents: &[Value],
@@ -53,11 +53,26 @@ impl Connection {
             }
             separator = ",";
         }
-        for document in documents {
+        if self.has_policy().await {
+            warnings.push("left out the policy; pass it with --policy".into());
+        }
+        let notes = (!warnings.is_empty()).then(|| json!({ dump::SNAPSHOT_WARNINGS: warnings }));
+        for document in documents.iter().chain(&notes) {
             write!(out, ",\n{document}").map_err(unwritten)?;
         }
         (writeln!(out, "\n]").and_then(|()| out.flush())).map_err(unwritten)?;
         Ok(warnings)
+    }
+
+    async fn has_policy(&self) -> bool {
+        let (kind, mut found) = (Kind::ConfigMap, false);
+        let only = format!("metadata.name={}", keys::POLICY_CONFIG_MAP);
+        // A failure has been reported with the kind.
+        let _ = (self
+            .api
+            .list(kind, &self.path(kind), &only, |_| found = true))
+        .await;
+        found
     }
 }
 

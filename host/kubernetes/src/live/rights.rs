@@ -99,15 +99,10 @@ impl Connection {
             right("create", "events", (false, "no events are recorded")),
         ]);
         let options = &self.options;
-        let forgets = "the status is not published, and group state does not survive a restart";
+        let halts = "no intent can be stored, and nothing is scaled";
         let idles = "no replica can lead, unless --leader-elect=false";
         for (group, resource, name, need) in [
-            (
-                "",
-                "configmaps",
-                &options.status_config_map,
-                (true, forgets),
-            ),
+            ("", "configmaps", &options.status_config_map, (true, halts)),
             (
                 "coordination.k8s.io",
                 "leases",
