@@ -19,7 +19,9 @@ use crate::term::lock;
 /// Just under the hour after which Kubernetes forgets an event.
 const REPEAT_AFTER: Duration = Duration::from_mins(50);
 /// Events on pods, per scale-up and per loop.
-const MAX_POD_EVENTS: usize = 200;
+pub const MAX_POD_EVENTS: usize = 200;
+/// Stuck pods past this many get no event, which bounds what is remembered of them.
+const MAX_STUCK_PODS: usize = 5000;
 const MAX_EVENT_BYTES: usize = 1024;
 
 pub struct Announcer<'a> {
@@ -51,6 +53,11 @@ impl<'a> Announcer<'a> {
             Happening::SoftTainted { .. } => tracing::debug!("{what}"),
             _ => tracing::info!("{what}"),
         }
+        if !warning {
+            // Doing the same thing again is news, where failing the same way is not.
+            let key = (Some(self.status_map()), what.to_string());
+            lock(&self.said).recent.remove(&key);
+        }
         if let Some(reason) = reason.filter(|_| {
             !matches!(
                 what,
@@ -73,7 +80,7 @@ impl<'a> Announcer<'a> {
         if let Happening::ScaledUp { group, from, to } = &what {
             let message =
                 format!("pod triggered scale-up: [{{{group} {from}->{to} (max: {max})}}]");
-            for pod in pods.iter().take(MAX_POD_EVENTS) {
+            for pod in pods {
                 self.event(pod.clone(), false, "TriggeredScaleUp", message.clone());
             }
         }
@@ -114,11 +121,27 @@ impl<'a> Announcer<'a> {
                 "too many nodes are unready to scale".into(),
             );
         }
+        self.node_limit(planned);
         self.policy(policy, planned);
         self.unneeded_nodes(planned);
         self.stuck_pods(planned);
         if self.ports.settings.controller.dry_run {
             self.would_do(planned);
+        }
+    }
+
+    fn node_limit(&self, planned: &Planned) {
+        let mut reasons = planned
+            .plan
+            .pending_pods
+            .iter()
+            .flat_map(|pod| pod.reasons.iter());
+        if let Some(limit) = self.ports.settings.limits.max_nodes
+            && planned.facts.cluster.nodes.len() >= limit as usize
+            && reasons.any(|reason| reason.code == "ClusterLimitReached")
+        {
+            let message = format!("pods are pending, and --max-nodes-total={limit} is reached");
+            self.event(self.status_map(), true, "MaxNodesTotalReached", message);
         }
     }
 
@@ -182,7 +205,8 @@ impl<'a> Announcer<'a> {
             .pending_pods
             .iter()
             .filter(|pod| pod.outcome == Outcome::Stuck);
-        for (subject, pod) in subjects(&planned.facts.cluster, stuck) {
+        let mut sent = 0;
+        for (subject, pod) in subjects(&planned.facts.cluster, stuck.take(MAX_STUCK_PODS)) {
             let mut message = "pod didn't trigger scale-up:".to_owned();
             for reason in pod.reasons.iter().take(10) {
                 let group = reason
@@ -192,7 +216,10 @@ impl<'a> Announcer<'a> {
                 message += &format!("{} {};", group.unwrap_or_default(), reason.message);
             }
             message.pop();
-            self.event(subject, false, "NotTriggerScaleUp", message);
+            sent += usize::from(self.event(subject, false, "NotTriggerScaleUp", message));
+            if sent == MAX_POD_EVENTS {
+                break;
+            }
         }
     }
 
@@ -230,13 +257,20 @@ impl<'a> Announcer<'a> {
         self.happened(what);
     }
 
-    fn event(&self, subject: Subject, warning: bool, reason: &'static str, message: String) {
+    /// Returns whether it was sent.
+    fn event(
+        &self,
+        subject: Subject,
+        warning: bool,
+        reason: &'static str,
+        message: String,
+    ) -> bool {
         let flags = &self.ports.settings.controller;
+        let message = text::truncated(&text::printable(&message), MAX_EVENT_BYTES).to_owned();
         let is_muted = flags.dry_run || (!flags.write_status && subject == self.status_map());
-        if !is_muted
-            && (flags.record_duplicated_events || self.is_news(Some(subject.clone()), &message))
-        {
-            let message = text::truncated(&text::printable(&message), MAX_EVENT_BYTES).to_owned();
+        let is_due = !is_muted
+            && (flags.record_duplicated_events || self.is_news(Some(subject.clone()), &message));
+        if is_due {
             self.ports.cluster.record(Event {
                 subject,
                 warning,
@@ -244,6 +278,7 @@ impl<'a> Announcer<'a> {
                 message,
             });
         }
+        is_due
     }
 
     fn is_news(&self, subject: Option<Subject>, message: &str) -> bool {
@@ -298,12 +333,12 @@ fn event_reason(what: &Happening) -> (Option<&'static str>, bool) {
     }
 }
 
-/// Pairs the first few of `pods` with the subjects of their events.
+/// Pairs `pods` with the subjects of their events.
 pub fn subjects<'p>(
     cluster: &ClusterState,
     pods: impl Iterator<Item = &'p PendingPod>,
 ) -> impl Iterator<Item = (Subject, &'p PendingPod)> {
-    pods.take(MAX_POD_EVENTS).filter_map(|pending| {
+    pods.filter_map(|pending| {
         let key = pending.pod.split_once('/')?;
         let at = cluster
             .pods

@@ -151,6 +151,7 @@ fn act(term: &Term, planned: &Planned) {
             pod.outcome == Outcome::ScaleUp && pod.group.as_ref() == Some(&scale_up.group)
         });
         let pods: Vec<Subject> = crate::announce::subjects(&facts.cluster, served)
+            .take(crate::announce::MAX_POD_EVENTS)
             .map(|(pod, _)| pod)
             .collect();
         term.start(Job::Raise(groups::RaiseOrder {

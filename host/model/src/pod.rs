@@ -81,7 +81,7 @@ pub enum Phase {
     Unknown,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Owner {
     /// The API group: `apps`, `batch`, or empty for core.
     pub api_group: Name,

@@ -78,16 +78,20 @@ async fn arm(term: &Term<'_>, name: &Name) -> PortResult<()> {
         return Ok(());
     }
     let result = set_flag(term, name, true).await;
-    if result
+    if let Some(error) = result
         .as_ref()
-        .is_err_and(|error| error.kind != ErrorKind::Unknown)
+        .err()
+        .filter(|e| e.kind != ErrorKind::Unknown)
     {
-        // Under `all` the instances are still worth protecting without the flag.
+        if error.kind == ErrorKind::Refused {
+            rights::hold_off(term, name, Right::ProtectNew);
+        }
         term.with_state(name, |state| {
-            state
-                .arming
-                .iter_mut()
-                .for_each(|arming| arming.flag_is_ours = was_ours)
+            match (&mut state.arming, term.settings.controller.protection) {
+                // The instances are still worth protecting without the flag.
+                (Some(arming), Protection::All) => arming.flag_is_ours = was_ours,
+                (arming, _) => *arming = before,
+            }
         });
     }
     result

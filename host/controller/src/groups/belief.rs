@@ -1,5 +1,6 @@
 //! A read of a group, corrected by the writes that it may not show yet.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use ebbtide_model::{Group, Lifecycle};
@@ -30,6 +31,7 @@ pub fn believe(term: &Term, mut group: Group) -> Group {
     {
         group.desired = lowered.to;
     }
+    let mut decrements = Vec::new();
     for instance in group
         .instances
         .iter_mut()
@@ -41,12 +43,13 @@ pub fn believe(term: &Term, mut group: Group) -> Group {
             .filter(|t| !term.has_settled(t.at))
         {
             instance.lifecycle = Lifecycle::Leaving;
-            group.desired -= u32::from(
-                termination
-                    .desired_after
-                    .is_some_and(|after| group.desired > after),
-            );
+            decrements.extend(termination.desired_after);
         }
+    }
+    // In the order that they were sent.
+    decrements.sort_unstable_by_key(|&after| Reverse(after));
+    for after in decrements {
+        group.desired -= u32::from(group.desired > after);
     }
     if let Some(floor) = state.floor.filter(|floor| !term.has_settled(floor.at)) {
         group.desired = group.desired.max(floor.desired.min(group.max));

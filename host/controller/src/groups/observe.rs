@@ -23,8 +23,8 @@ pub struct Sighting {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Fate {
     Live,
-    /// Going, though we did not ask; to be reported.
-    Taken,
+    /// Going since then, though we did not ask; to be reported once AWS says why.
+    Taken(Timestamp),
     /// Remembered a while longer, so that a stale read cannot bring it back.
     Gone(Timestamp),
 }
@@ -82,7 +82,8 @@ fn follow_instances(
             Fate::Live if is_gone && state.terminations.contains_key(id) => {
                 sighting.fate = Fate::Gone(now)
             }
-            Fate::Live if is_gone => sighting.fate = Fate::Taken,
+            Fate::Live if is_gone => sighting.fate = Fate::Taken(now),
+            Fate::Taken(_) if term.settings.controller.dry_run => sighting.fate = Fate::Gone(now),
             Fate::Gone(at) => return !term.has_settled(at),
             _ => {}
         }

@@ -4,6 +4,7 @@ use ebbtide_model::ports::{Cloud, ErrorKind, PROTECTION_BATCH, PortResult};
 use ebbtide_model::text::counted;
 use ebbtide_model::{Group, Lifecycle, Name};
 
+use super::protection::can_be_protected;
 use super::{arming, read_fresh};
 use crate::state::GroupState;
 use crate::term::Term;
@@ -81,12 +82,17 @@ pub async fn release_unmanaged(term: &Term<'_>, name: &Name) -> PortResult<()> {
     term.with_watch(name, |watch| watch.unlisted_since = Some(term.now()));
     let steps = match read_fresh(term, name).await {
         Err(error) if error.kind == ErrorKind::NotFound => Vec::new(),
-        read => release(&read?, &mut state),
+        read => {
+            let group = read?;
+            let steps = release(&group, &mut state);
+            // Its size is no longer ours to change, so a surplus has to pass first.
+            let has_surplus = can_be_protected(&group) && group.live_count() > group.desired;
+            if has_surplus && steps.iter().any(|step| matches!(step, Undo::Release(_))) {
+                return Ok(());
+            }
+            steps
+        }
     };
-    // Its size is no longer ours to change, so a surplus has to pass first.
-    if let Some(Undo::RaiseToSize(_)) = steps.first() {
-        return Ok(());
-    }
     for step in steps {
         term.fence
             .pass(step.apply(&*term.ports.cloud, name))

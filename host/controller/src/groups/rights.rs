@@ -59,6 +59,16 @@ pub fn may_try(term: &Term, group: &Name, right: Right) -> bool {
     })
 }
 
+/// Puts off the next try, for longer each time.
+pub fn hold_off(term: &Term, group: &Name, right: Right) {
+    let at = term.now();
+    term.with_watch(group, |watch| {
+        let last = watch.denials.get(&right);
+        let wait = last.map_or(FIRST_RETRY, |last| (last.wait * 2).min(LONGEST_RETRY));
+        watch.denials.insert(right, Denial { at, wait });
+    });
+}
+
 /// Makes a call that needs `right` and is harmless to repeat.
 pub async fn exercise<T, F>(
     term: &Term<'_>,
@@ -81,23 +91,9 @@ where
             watch.notes.remove(action);
         }),
         Err(error) if error.kind == ErrorKind::Denied => {
-            term.with_watch(group, |watch| {
-                let wait = watch
-                    .denials
-                    .get(&right)
-                    .map_or(FIRST_RETRY, |last| (last.wait * 2).min(LONGEST_RETRY));
-                watch.denials.insert(
-                    right,
-                    Denial {
-                        at: term.now(),
-                        wait,
-                    },
-                );
-                watch.notes.insert(
-                    action,
-                    Reason::host("MissingPermission", object(group), missing()),
-                );
-            });
+            hold_off(term, group, right);
+            let note = Reason::host("MissingPermission", object(group), missing());
+            term.with_watch(group, |watch| watch.notes.insert(action, note));
             term.announcer.warn(format!("group {group}: {}", missing()));
         }
         Err(_) => {}

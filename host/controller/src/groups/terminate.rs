@@ -52,6 +52,16 @@ fn keeps_minimum(group: &Group) -> Result<(), Reason> {
     Err(Reason::host("GroupAtMinimum", object(&group.name), message))
 }
 
+/// A zone in which AZRebalance would terminate an instance if this one went.
+pub fn fuller_zone<'a>(group: &'a Group, id: &str) -> Option<&'a Name> {
+    let own = &group
+        .instance(id)
+        .filter(|_| group.rebalances_zones())?
+        .zone;
+    let size = |zone: &Name| group.live().filter(|i| i.zone == *zone).count();
+    group.zones.iter().find(|zone| size(zone) > size(own))
+}
+
 /// `last_look` runs after the intent is stored, so that nothing comes between it and the call.
 /// `Ok` also covers a call without an answer: the record stays, and is taken up again after
 /// the settling time.
@@ -75,9 +85,17 @@ pub async fn terminate(
         keeps_minimum(&group)?;
     }
     let earlier = term.with_state(name, |state| state.terminations.get(id).cloned());
-    // An earlier call may have decremented already, and a surplus needs none.
-    let decrement =
-        earlier.is_none() && group.desired > group.min && group.live_count() <= group.desired;
+    let fuller_zone = fuller_zone(&group, id);
+    if let (Some(zone), Some(_), None) = (fuller_zone, &target.node, &earlier) {
+        let message = format!("removing it now would make AZRebalance terminate a node in {zone}");
+        return Err(Reason::host("WouldUnbalanceZones", object(name), message).into());
+    }
+    // An earlier call may have decremented already, and a surplus needs none. A stray is
+    // better replaced than rebalanced for.
+    let decrement = earlier.is_none()
+        && fuller_zone.is_none()
+        && group.desired > group.min
+        && group.live_count() <= group.desired;
     let mut termination = Termination {
         at: term.now(),
         desired_after: decrement.then(|| group.desired - 1),

@@ -6,10 +6,10 @@ use std::time::Duration;
 use ebbtide_model::cloud::{Activity, ActivityKind, ActivityStatus};
 use ebbtide_model::ports::{ErrorKind, PortResult};
 use ebbtide_model::report::Happening;
-use ebbtide_model::{Group, Name, Reason, duration};
+use ebbtide_model::{Group, Lifecycle, Name, Reason, Timestamp, duration};
 use ebbtide_planner::{History, Planned, Stray};
 
-use super::observe::Fate;
+use super::observe::{Fate, Sighting};
 use super::protection::Pins;
 use super::rights::{self, Right};
 use super::{
@@ -67,27 +67,32 @@ pub async fn upkeep(
     report(arming::reconcile(term, &group).await);
     report(protection::reconcile(term, &group, &pins).await);
     report(read_activities(term, &name).await);
-    if term.with_watch(&name, |watch| watch.refreshing) {
+    if refresh_matters(term, &group) {
         report(check_refresh(term, &name).await.map(drop));
     }
-    report(terminate_strays(term, &name, strays).await);
+    report(terminate_strays(term, read, strays).await);
     report(withdraw::advance(term, &group).await);
     report(reconcile_az_rebalance(term, &group).await);
 }
 
+/// Asking costs a call, so a group at rest is not asked.
+fn refresh_matters(term: &Term, group: &Group) -> bool {
+    let name = &group.name;
+    let is_draining = (term.scratch().removals.values()).any(|removal| removal.group == *name);
+    let is_launching = group.live().any(|i| i.lifecycle == Lifecycle::Pending);
+    is_draining
+        || term.with_watch(name, |watch| watch.refreshing)
+        || (is_launching && term.with_state(name, |state| state.suspended_az_rebalance))
+}
+
 /// Looks for failed launches, and for who terminated what we did not.
 async fn read_activities(term: &Term<'_>, name: &Name) -> PortResult<()> {
-    let taken: Vec<Name> = term.with_watch(name, |watch| {
-        let taken = watch
-            .instances
-            .iter_mut()
-            .filter(|(_, sighting)| sighting.fate == Fate::Taken);
-        taken
-            .map(|(id, sighting)| {
-                sighting.fate = Fate::Gone(term.now());
-                id.clone()
-            })
-            .collect()
+    let taken: Vec<(Name, Timestamp)> = term.with_watch(name, |watch| {
+        let taken = |(id, sighting): (&Name, &Sighting)| match sighting.fate {
+            Fate::Taken(at) => Some((id.clone(), at)),
+            _ => None,
+        };
+        watch.instances.iter().filter_map(taken).collect()
     });
     if taken.is_empty() && term.with_state(name, |state| failures::waiting_since(state).is_none()) {
         return Ok(());
@@ -95,15 +100,20 @@ async fn read_activities(term: &Term<'_>, name: &Name) -> PortResult<()> {
     let activities = term.patiently(|| term.ports.cloud.activities(name)).await;
     let known = activities.as_deref().unwrap_or_default();
     failures::notice_failed_launches(term, name, known);
-    for instance in taken {
+    for (instance, at) in taken {
         let is_its_end = |a: &&Activity| {
             a.kind == ActivityKind::Terminate && a.instance.as_ref() == Some(&instance)
         };
-        let cause = known
-            .iter()
-            .find(is_its_end)
-            .map_or("AWS has given no cause yet", |a| &a.cause)
-            .to_owned();
+        let cause = match known.iter().find(is_its_end) {
+            Some(activity) => activity.cause.clone(),
+            None if term.has_settled(at) => "AWS has given no cause".into(),
+            None => continue,
+        };
+        term.with_watch(name, |watch| {
+            if let Some(sighting) = watch.instances.get_mut(&instance) {
+                sighting.fate = Fate::Gone(term.now());
+            }
+        });
         term.announcer.happened(Happening::ForeignTermination {
             group: name.clone(),
             instance,
@@ -145,14 +155,18 @@ pub async fn check_refresh(term: &Term<'_>, name: &Name) -> PortResult<bool> {
     Ok(refreshing)
 }
 
-async fn terminate_strays(term: &Term<'_>, name: &Name, strays: Vec<Stray>) -> PortResult<()> {
+async fn terminate_strays(term: &Term<'_>, read: &Group, mut strays: Vec<Stray>) -> PortResult<()> {
+    let name = &read.name;
     if strays.is_empty() || check_refresh(term, name).await? {
         return Ok(());
     }
-    for Stray {
-        instance, history, ..
-    } in strays
-    {
+    while !strays.is_empty() {
+        // From a fullest zone first, where it need not be replaced.
+        let group = belief::believe(term, read.clone());
+        let is_level = |stray: &Stray| terminate::fuller_zone(&group, &stray.instance).is_none();
+        let Stray {
+            instance, history, ..
+        } = strays.remove(strays.iter().position(is_level).unwrap_or(0));
         let last_look = async {
             let registered = term
                 .ports
@@ -190,7 +204,10 @@ async fn terminate_strays(term: &Term<'_>, name: &Name, strays: Vec<Stray>) -> P
 
 async fn reconcile_az_rebalance(term: &Term<'_>, group: &Group) -> PortResult<()> {
     let name = &group.name;
-    let wanted = term.settings.controller.suspend_az_rebalance && group.unsupported.is_none();
+    // An EKS update relies on AZRebalance to place its new nodes.
+    let wanted = term.settings.controller.suspend_az_rebalance
+        && group.unsupported.is_none()
+        && !term.with_watch(name, |watch| watch.refreshing);
     let ours = term.with_state(name, |state| state.suspended_az_rebalance);
     let is_due = if wanted {
         group.rebalances_zones()

@@ -10,6 +10,7 @@ use ebbtide_planner::Continuation;
 use futures::future::join_all;
 use tokio::time::{Instant, sleep};
 
+use super::turnover::Turnover;
 use super::{Order, Setback};
 use crate::term::Term;
 
@@ -31,8 +32,10 @@ struct Look {
 pub async fn evict_pods(term: &Term<'_>, order: &Order) -> Result<(), Setback> {
     let patience = term.settings.drain.max_pod_eviction_time;
     let mut progressed = Instant::now();
+    let mut turnover = Turnover::default();
     loop {
         let look = look(term, order).await?;
+        turnover.refuse_replacements(&look.occupants)?;
         let (leaving, staying): (Vec<_>, Vec<_>) = look
             .occupants
             .iter()
@@ -63,6 +66,14 @@ pub async fn evict_pods(term: &Term<'_>, order: &Order) -> Result<(), Setback> {
             progressed = Instant::now();
         }
         if let Some(reason) = obstacle.filter(|_| progressed.elapsed() >= patience) {
+            if let Some(pod) = due.iter().find(|pod| pod.object() == reason.object) {
+                let what = Happening::EvictionFailed {
+                    node: order.node.name.clone(),
+                    pod: pod.key(),
+                    message: reason.message.clone(),
+                };
+                term.announcer.evicted(pod, what);
+            }
             return Err(reason.into());
         }
         order
@@ -215,7 +226,10 @@ async fn evict_all(
             }
             Ok(Eviction::OverBudget(cause)) => cause,
             Err(error) if error.kind == ErrorKind::Denied => return Err(Setback::cluster(error)),
-            Err(error) => error.message,
+            Err(error) => {
+                term.call_failed(false, &error);
+                error.message
+            }
         };
         let message = format!(
             "{} could not be evicted within --max-pod-eviction-time: {cause}",
@@ -245,23 +259,10 @@ async fn evict(
     term.scratch().evictions.push_back(note.clone());
     let result = term.fence.pass(term.ports.cluster.evict(pod, grace)).await;
 
-    let (node, key) = (order.node.name.clone(), pod.key());
-    match &result {
-        Ok(Eviction::Accepted) => term
-            .announcer
-            .evicted(pod, Happening::Evicted { node, pod: key }),
-        Ok(Eviction::Gone) => {}
-        Ok(Eviction::OverBudget(message))
-        | Err(ebbtide_model::ports::PortError { message, .. }) => {
-            term.announcer.evicted(
-                pod,
-                Happening::EvictionFailed {
-                    node,
-                    pod: key,
-                    message: message.clone(),
-                },
-            );
-        }
+    if let Ok(Eviction::Accepted) = result {
+        let (node, key) = (order.node.name.clone(), pod.key());
+        term.announcer
+            .evicted(pod, Happening::Evicted { node, pod: key });
     }
     let may_have_left = matches!(&result, Ok(Eviction::Accepted))
         || result.as_ref().is_err_and(|e| e.kind == ErrorKind::Unknown);

@@ -1,6 +1,7 @@
 //! Removing one node: check, taint, drain, look once more, terminate by name.
 
 mod drain;
+mod turnover;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -34,6 +35,7 @@ pub struct Order {
 
 /// The loop's handle on a removal.
 pub struct Running {
+    pub group: Name,
     pub progress: RemovalUnderWay,
     stop_reason: Option<Reason>,
     stopped: CancellationToken,
@@ -134,6 +136,7 @@ fn launch(term: &Term, order: Order) {
         committed: false,
     };
     let running = Running {
+        group: order.group.clone(),
         progress,
         stop_reason: None,
         stopped: order.stopped.clone(),
@@ -314,17 +317,14 @@ impl Order {
     fn give_up(&self, term: &Term, step: Step, setback: Setback) {
         let (name, now) = (&self.node.name, term.now());
         term.scratch().wanted_marks.forget(name);
+        let has_failed = matches!(setback, Setback::Failed { .. });
         let reason = match setback {
             // The successor finds the timer run out, and starts again.
             Setback::ShuttingDown => return,
             Setback::Keep(reason) => reason,
             Setback::Failed { error, .. } => {
-                term.with_state(&self.group, |state| state.removal_failed = Some(now));
-                Reason::host(
-                    "RemovalFailed",
-                    self.node.object(),
-                    format!("its removal failed: {error}"),
-                )
+                let message = format!("its removal failed: {error}");
+                Reason::host("RemovalFailed", self.node.object(), message)
             }
         };
         if self.first_step == Step::Terminate {
@@ -332,8 +332,13 @@ impl Order {
                 state.terminations.remove(&self.instance)
             });
         }
-        if step == Step::Preflight {
-            return tracing::debug!(node = %name, "not removed after all: {}", reason.message);
+        match (step, has_failed) {
+            (Step::Preflight, false) => {
+                return tracing::debug!(node = %name, "not removed after all: {}", reason.message);
+            }
+            // Nothing was touched, and a cooldown would let one broken group hold up the others.
+            (Step::Preflight, true) | (_, false) => {}
+            (_, true) => term.with_state(&self.group, |state| state.removal_failed = Some(now)),
         }
         let pause = term.settings.scale_down.recheck_timeout;
         let lesson = Reason {

@@ -2,9 +2,10 @@
 
 use std::cmp::Reverse;
 
+use ebbtide_model::plan::NodeState;
 use ebbtide_model::policy::{Ruling, Session, TrialMove};
 use ebbtide_model::{NodeId, PodId, Reason};
-use ebbtide_scheduling::{Checkpoint, Destinations, Placement, Refusal};
+use ebbtide_scheduling::{Checkpoint, Destinations, Placement, Refusal, tolerates_closing};
 
 use crate::survey::Survey;
 
@@ -167,6 +168,7 @@ impl<'a, 'p> Trials<'a, 'p> {
     /// present first, and those that a constraint holds back again with it gone.
     fn find_moves(&mut self, node: NodeId, waited_out: &[PodId]) -> Result<Vec<TrialMove>, Reason> {
         self.check_expendable_budgets(node)?;
+        self.check_none_returns(node, waited_out)?;
         let cluster = &self.survey.facts.cluster;
         let guests = &self.guests[node.index()];
         let own = self.movers(node).filter(|pod| !waited_out.contains(pod));
@@ -211,6 +213,26 @@ impl<'a, 'p> Trials<'a, 'p> {
             });
         }
         Ok(moves)
+    }
+
+    /// The scheduler prefers an emptied node, so a replacement that may go there would.
+    fn check_none_returns(&self, node: NodeId, waited_out: &[PodId]) -> Result<(), Reason> {
+        let facts = &self.survey.facts;
+        if facts.nodes[node.index()].state == NodeState::Unready {
+            return Ok(());
+        }
+        let evicted = self.movers(node).filter(|pod| !waited_out.contains(pod));
+        let returning = evicted
+            .map(|pod| facts.cluster.pod(pod))
+            .find(|pod| pod.owner.is_some() && tolerates_closing(&pod.spec.tolerations));
+        returning.map_or(Ok(()), |pod| {
+            let message = format!(
+                "{} tolerates our taint and a cordon, so its replacement would come straight \
+                 back; narrow its tolerations",
+                pod.key()
+            );
+            Err(Reason::host("PodWouldReturn", pod.object(), message))
+        })
     }
 
     /// Expendable pods get no place, so a budget that one has spent may never recover. The

@@ -1,22 +1,10 @@
 //! Cases from the field that take time to unfold. Each names the report it is built after.
 
-use ebbtide_simulator::Report;
 use ebbtide_simulator::report::{LossCause, WriteKind};
 
-use crate::support::{MINUTE, Questions, deployment, deployment_with, pinned_pod, play};
-
-const M: &str = "max: 10, cpu: 4, memory: 16Gi";
-
-/// `web-1` is busy and stays; `web-2` has one small pod, which fits beside it.
-fn one_drain(header: &str, steps: &str) -> Report {
-    let body = format!(
-        "{header}\ngroups: [{{name: web, {M}, nodes: [{{pods: [anchor]}}, {{pods: [small]}}]}}]\ntimeline: [{steps}]"
-    );
-    play(
-        &body,
-        &[deployment("anchor", 1, 2.2), deployment("small", 1, 0.2)],
-    )
-}
+use crate::support::{
+    M, MINUTE, Questions, deployment, deployment_with, one_drain, pinned_pod, play,
+};
 
 /// kubernetes/autoscaler#4958
 #[test]

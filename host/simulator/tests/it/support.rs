@@ -9,6 +9,7 @@ use ebbtide_simulator::report::{GroupHistory, WriteKind, WriteRecord, clock_time
 use ebbtide_simulator::{Report, Scenario, run};
 
 pub const MINUTE: u64 = 60;
+pub const M: &str = "max: 10, cpu: 4, memory: 16Gi";
 pub const HEADER: &str = "apiVersion: ebbtide.io/v1\nkind: Scenario\n";
 
 pub fn policy() -> Arc<dyn Policy> {
@@ -61,6 +62,17 @@ pub fn scenario(body: &str, manifests: &[String]) -> Scenario {
 
 pub fn play(body: &str, manifests: &[String]) -> Report {
     checked(&scenario(body, manifests))
+}
+
+/// `web-1` is busy and stays; `web-2` has one small pod, which fits beside it.
+pub fn one_drain(header: &str, steps: &str) -> Report {
+    let body = format!(
+        "{header}\ngroups: [{{name: web, {M}, nodes: [{{pods: [anchor]}}, {{pods: [small]}}]}}]\ntimeline: [{steps}]"
+    );
+    play(
+        &body,
+        &[deployment("anchor", 1, 2.2), deployment("small", 1, 0.2)],
+    )
 }
 
 /// A built-in scenario with some of its text replaced.

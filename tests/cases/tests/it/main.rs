@@ -7,6 +7,7 @@
 
 mod case;
 mod choices;
+mod flags;
 mod growth;
 mod manifests;
 mod pending;

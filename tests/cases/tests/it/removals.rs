@@ -168,3 +168,10 @@ fn the_last_ready_node_stays_while_another_boots() {
         .removes("")
         .keeps("n1", "minimum");
 }
+
+#[test]
+fn a_pod_with_a_resource_claim_is_immovable() {
+    let claims = json!({"resourceClaims": [{"name": "gpu", "resourceClaimName": "gpu"}]});
+    let case = Case::anchored(&["n1"]).and([pod("app", 0.2).on("n1").spec(claims)]);
+    case.plan().keeps("n1", "PodImmovable");
+}

@@ -14,6 +14,9 @@ async fn a_group_grows_for_pending_pods_and_is_drained_when_they_go() {
     world.add_group(group("web", 0, 10), 0).await;
     let autoscaler = world.autoscaler("autoscaler", &["--nodes=0:10:web"]);
     scales_both_ways(&world, &autoscaler).await;
+
+    world.deploy("huge", 1, "64").await;
+    world.wait_for_event("NotTriggerScaleUp", "").await;
 }
 
 /// Takes the empty group `web` to four nodes, and back to the one with a pinned pod.
@@ -21,6 +24,7 @@ pub async fn scales_both_ways(world: &World, autoscaler: &Autoscaler) {
     world.deploy("load", 4, "3").await;
     world.wait_for_ready("load", 4).await;
     assert_eq!(world.fleet.group("web").desired, 4);
+    world.wait_for_event("TriggeredScaleUp", "web").await;
 
     world.deploy("api", 8, "200m").await;
     world.plane.create(&objects::budget("api", 7)).await;
