@@ -91,7 +91,8 @@ impl Autoscaler {
 
     /// On a busy machine Ebbtide's first loops can come before its plugins are compiled.
     pub fn has_its_rules(&self) -> bool {
-        !*IS_EBBTIDE || self.process.log().contains("loaded the policy")
+        let log = self.process.log();
+        !*IS_EBBTIDE || log.contains("loaded the policy") || log.contains("refused the policy")
     }
 
     /// Sends SIGTERM, as a kubelet would, and waits for the end.

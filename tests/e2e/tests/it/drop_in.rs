@@ -94,11 +94,15 @@ async fn the_standby_takes_over_in_the_middle_of_a_drain() {
         second.get("/health-check").await.is_some()
     })
     .await;
-    let draining = wait_for("an eviction", async || {
-        let mut pods = world.pods("api").await.into_iter();
-        pods.find(|pod| !pod["metadata"]["deletionTimestamp"].is_null())
+    // An eviction cut off halfway costs its budget for two minutes, so let them all finish.
+    let draining = wait_for("a node's pods to be evicted", async || {
+        let pods = world.pods("api").await;
+        let is_evicted = |pod: &&Value| !pod["metadata"]["deletionTimestamp"].is_null();
+        let node = &pods.iter().find(is_evicted)?["spec"]["nodeName"];
+        let mut beside = pods.iter().filter(|pod| pod["spec"]["nodeName"] == *node);
+        beside.all(|pod| is_evicted(&pod)).then(|| node.clone())
     });
-    let draining = draining.await["spec"]["nodeName"].clone();
+    let draining = draining.await;
     drop(first);
 
     until("a new leader", async || {
@@ -106,11 +110,12 @@ async fn the_standby_takes_over_in_the_middle_of_a_drain() {
     })
     .await;
     let_loops_pass(&second, 2).await;
-    let nodes = world.nodes().await;
-    let closed = nodes
-        .iter()
-        .filter(|node| has_taint(node, keys::HARD_TAINT));
-    assert_eq!(Vec::from_iter(closed.map(name_of)), [&draining]);
+    until("the drain to be taken up again", async || {
+        let nodes = world.nodes().await;
+        let closed = nodes.iter().filter(|n| has_taint(n, keys::HARD_TAINT));
+        closed.map(name_of).eq([&draining])
+    })
+    .await;
     assert_eq!(world.terminations(), []);
 
     set_slow_to_stop(&world, &slow, false).await;
