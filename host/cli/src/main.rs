@@ -2,6 +2,7 @@
 //!
 //! Exit codes: 0 for an answer, 1 for a check that failed, 2 for bad input or usage.
 
+mod allocator;
 mod args;
 #[cfg_attr(feature = "aws", path = "aws/present.rs")]
 #[cfg_attr(not(feature = "aws"), path = "aws/absent.rs")]
@@ -23,10 +24,6 @@ use clap::{ArgMatches, CommandFactory, FromArgMatches};
 use ebbtide_flags::Options;
 
 use crate::args::Command;
-
-/// glibc's allocator keeps the memory of a large listing long after it is freed.
-#[global_allocator]
-static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
 
 fn main() -> ExitCode {
     // An error only means that a provider is installed already.

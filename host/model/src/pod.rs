@@ -51,6 +51,17 @@ impl Pod {
         }
     }
 
+    /// If so, the two have the same namespace, annotations, owner, spec and state. Their names,
+    /// labels, claims, nodes and ages may differ. It misses likeness that is not shared by pointer.
+    pub fn is_twin_of(&self, other: &Self) -> bool {
+        let state = |pod: &Self| (pod.phase, pod.ready, pod.mirror, pod.deletion);
+        Arc::ptr_eq(&self.spec, &other.spec)
+            && self.annotations.address() == other.annotations.address()
+            && self.owner == other.owner
+            && self.namespace == other.namespace
+            && state(self) == state(other)
+    }
+
     pub fn is_finished(&self) -> bool {
         matches!(self.phase, Phase::Succeeded | Phase::Failed)
     }
@@ -179,4 +190,31 @@ pub enum LocalVolumeKind {
     HostPath,
     DiskEmptyDir,
     MemoryEmptyDir,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_replica_that_decisions_could_tell_apart_is_no_twin() {
+        let first = Pod::default();
+        let is_twin_after = |change: fn(&mut Pod)| {
+            let mut second = first.clone();
+            change(&mut second);
+            second.is_twin_of(&first)
+        };
+        assert!(is_twin_after(|pod| pod.node = Some("other".into())));
+        let changes: [fn(&mut Pod); 8] = [
+            |pod| pod.namespace = "kube-system".into(),
+            |pod| pod.annotations = pod.annotations.with("a", Some("b")),
+            |pod| pod.owner = Some(Arc::default()),
+            |pod| Arc::make_mut(&mut pod.spec).priority = -20,
+            |pod| pod.phase = Phase::Failed,
+            |pod| pod.ready = true,
+            |pod| pod.mirror = true,
+            |pod| pod.deletion = Some(Timestamp::UNIX_EPOCH),
+        ];
+        assert_eq!(changes.map(is_twin_after), [false; 8]);
+    }
 }

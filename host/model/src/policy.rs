@@ -7,7 +7,9 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::plan::NodeState;
-use crate::{ClusterState, Group, Name, NodeId, PodId, Reason, Resources, Settings, Timestamp};
+use crate::{
+    ClusterState, Group, Name, NodeId, Pod, PodId, Reason, Resources, Settings, Timestamp,
+};
 
 /// A loaded set of plugins.
 pub trait Policy: Send + Sync {
@@ -87,6 +89,12 @@ impl Facts {
         let range = &self.pods[pod.index()].budgets;
         &self.pod_budgets[range.start as usize..range.end as usize]
     }
+
+    /// The pod or a [twin](Pod::is_twin_of) of it. A node's pods lie scattered in memory, but
+    /// the few twins that stand for them stay in the processor's cache.
+    pub fn twin_of(&self, pod: PodId) -> &Pod {
+        self.cluster.pod(self.pods[pod.index()].twin)
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -117,6 +125,8 @@ pub struct PodFacts {
     pub owner: OwnerState,
     pub expendable: bool,
     pub budgets: Range<u32>,
+    /// See [`Facts::twin_of`].
+    pub twin: PodId,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,5 +1,7 @@
 //! The benchmark behind `docs/performance.md`. It reads `/proc`, so it needs Linux.
 
+#[path = "../../../host/cli/src/allocator.rs"]
+mod allocator;
 mod etcd;
 mod load;
 mod objects;
@@ -19,10 +21,6 @@ use tokio::runtime::Runtime;
 
 use crate::load::Load;
 use crate::rig::Subject;
-
-/// The same as the `ebbtide` binary's.
-#[global_allocator]
-static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
 
 /// With no command, runs `planner` on every load and then `dump`.
 #[derive(Parser)]

@@ -1,11 +1,12 @@
 //! Single requests: each has a timeout, and none is ever repeated.
 
 use std::error::Error;
+use std::pin::pin;
 use std::time::Duration;
 
 use ebbtide_model::Name;
 use ebbtide_model::ports::{ErrorKind, PortError};
-use futures::AsyncBufRead;
+use futures::{AsyncBufRead, AsyncReadExt};
 use http::{Method, Request, header};
 use serde::Deserialize;
 use serde_json::Value;
@@ -155,14 +156,21 @@ impl Api {
         mut each: impl FnMut(&str),
     ) -> Result<Name, Failure> {
         let call = format!("list {}", kind.resource());
-        let mut token = String::new();
+        let (mut token, mut text) = (String::new(), String::new());
         loop {
             let query = [
                 ("limit", PAGE_SIZE),
                 ("fieldSelector", field_selector),
                 ("continue", &token),
             ];
-            let text = (self.text(&call, &with_query(path, &query), PAGE_TIMEOUT)).await?;
+            let request = request(&call, Method::GET, &with_query(path, &query), None)?;
+            // A page is megabytes, and the client's own way to read a body copies it twice.
+            let read = async {
+                text.clear();
+                let mut body = pin!(self.client.request_stream(request).await?);
+                (body.read_to_string(&mut text).await).map_err(kube::Error::ReadEvents)
+            };
+            self.bounded(&call, PAGE_TIMEOUT, read).await?;
             let page: Page = json(&call, &text)?;
             page.items.iter().flatten().for_each(|it| each(it.get()));
             token = page.metadata.r#continue;

@@ -225,11 +225,10 @@ impl Pass<'_, '_> {
 
     fn stuck_pod(&self, id: NodeId) -> Option<Reason> {
         let is_overdue = |deadline| duration::since(deadline, self.inputs.now) > TERMINATION_SLACK;
-        let mut pods = self.survey.facts.nodes[id.index()]
-            .pods
-            .iter()
-            .map(|&p| self.inputs.cluster.pod(p));
-        let pod = pods.find(|pod| pod.deletion.is_some_and(is_overdue))?;
+        let facts = &self.survey.facts;
+        let mut pods = facts.nodes[id.index()].pods.iter().copied();
+        let stuck = pods.find(|&pod| facts.twin_of(pod).deletion.is_some_and(is_overdue))?;
+        let pod = facts.cluster.pod(stuck);
         let message = format!(
             "{} is stuck terminating; check its finalizers and its kubelet",
             pod.key()

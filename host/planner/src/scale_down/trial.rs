@@ -98,7 +98,7 @@ impl<'a, 'p> Trials<'a, 'p> {
     pub fn movers(&self, node: NodeId) -> impl Iterator<Item = PodId> + use<'a> {
         let facts = &self.survey.facts;
         let needs_place = |pod: &PodId| {
-            !facts.pods[pod.index()].expendable && facts.cluster.pod(*pod).deletion.is_none()
+            !facts.pods[pod.index()].expendable && facts.twin_of(*pod).deletion.is_none()
         };
         facts.nodes[node.index()]
             .pods

@@ -111,8 +111,9 @@ struct Load {
 fn loads(inputs: &Inputs, pods: &[PodFacts]) -> Vec<Load> {
     let cluster = &inputs.cluster;
     let mut loads = vec![Load::default(); cluster.nodes.len()];
-    for ((id, pod), known) in cluster.pod_ids().zip(&cluster.pods).zip(pods) {
+    for (id, known) in cluster.pod_ids().zip(pods) {
         let Some(node) = known.node else { continue };
+        let pod = cluster.pod(known.twin);
         if pod.is_finished() || pod.is_stranded_on(cluster.node(node), inputs.now) {
             continue;
         }

@@ -46,7 +46,7 @@ pub fn survey(inputs: &Inputs) -> PodSurvey {
 
     // Replicas sort next to each other, so most pods can reuse their neighbour's answers.
     let mut previous: Option<&Pod> = None;
-    let mut budgets = 0..0;
+    let (mut budgets, mut twin) = (0..0, PodId(0));
     for (id, pod) in cluster.pod_ids().zip(&cluster.pods) {
         let neighbour = previous
             .replace(pod)
@@ -57,6 +57,9 @@ pub fn survey(inputs: &Inputs) -> PodSurvey {
                 .budgets
                 .extend(index.selecting(&pod.namespace, &pod.labels));
             budgets = start..survey.budgets.len() as u32;
+        }
+        if !neighbour.is_some_and(|n| n.is_twin_of(pod)) {
+            twin = id;
         }
         owners.add(pod, neighbour);
         let node = pod
@@ -74,6 +77,7 @@ pub fn survey(inputs: &Inputs) -> PodSurvey {
             owner: OwnerState::Bare,
             expendable: pod.spec.priority < cutoff,
             budgets: budgets.clone(),
+            twin,
         });
     }
     owners.describe(cluster, &mut survey.facts);

@@ -220,7 +220,7 @@ impl wit::cluster::Host for Host {
         self.meter.charge(key.len() + ITEM_FUEL * pods.len())?;
         let mut found = Vec::new();
         for &id in pods {
-            if let Some(value) = self.facts.cluster.pod(id).annotations.get(&key) {
+            if let Some(value) = self.facts.twin_of(id).annotations.get(&key) {
                 found.push((records::pod(&self.facts, id), self.text(value)?));
             }
         }

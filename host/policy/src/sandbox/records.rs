@@ -11,6 +11,8 @@ use ebbtide_model::{Group, NodeId, PodId, Resources, Settings, Taint, TaintEffec
 
 use super::{Failure, wit};
 
+const SYSTEM_NAMESPACE: &str = "kube-system";
+
 /// The id, if it is a position in a list of `count` things.
 pub fn checked(id: u32, count: usize, thing: &str) -> Result<u32, Failure> {
     if (id as usize) < count {
@@ -62,12 +64,7 @@ pub fn node(facts: &Facts, id: NodeId) -> wit::Node {
 pub fn pod(facts: &Facts, id: PodId) -> wit::Pod {
     let (pod, known) = (facts.cluster.pod(id), &facts.pods[id.index()]);
     let budgets = facts.budgets_of(id);
-    let (ownership, owner_replicas, owner_pods) = match known.owner {
-        OwnerState::Bare => (wit::Ownership::Bare, None, 0),
-        OwnerState::Missing => (wit::Ownership::Missing, None, 0),
-        OwnerState::BuiltIn { replicas, pods } => (wit::Ownership::BuiltIn, replicas, pods),
-        OwnerState::Custom { pods } => (wit::Ownership::Custom, None, pods),
-    };
+    let (ownership, owner_replicas, owner_pods) = ownership(facts, id);
     wit::Pod {
         id: id.0,
         node: known.node.map(|node| node.0),
@@ -83,7 +80,7 @@ pub fn pod(facts: &Facts, id: PodId) -> wit::Pod {
         deletion: pod.deletion.map(Timestamp::as_second),
         priority: pod.spec.priority,
         expendable: known.expendable,
-        in_kube_system: pod.namespace == "kube-system",
+        in_kube_system: pod.namespace == SYSTEM_NAMESPACE,
         requests: resources(&pod.spec.requests),
         ownership,
         owner_replicas,
@@ -95,23 +92,34 @@ pub fn pod(facts: &Facts, id: PodId) -> wit::Pod {
 }
 
 pub fn pod_outline(facts: &Facts, id: PodId) -> wit::PodOutline {
-    let pod = pod(facts, id);
+    let (twin, budgets) = (facts.twin_of(id), facts.budgets_of(id));
+    let (ownership, owner_replicas, _) = ownership(facts, id);
     let traits = [
-        pod.ready,
-        pod.in_kube_system,
-        pod.local_volume_count > 0,
-        pod.ownership == wit::Ownership::BuiltIn,
-        pod.owner_replicas.is_some(),
-        pod.budget_count > 0,
-        pod.budget_count > 1,
+        twin.ready,
+        twin.namespace == SYSTEM_NAMESPACE,
+        !twin.spec.local_volumes.is_empty(),
+        ownership == wit::Ownership::BuiltIn,
+        owner_replicas.is_some(),
+        !budgets.is_empty(),
+        budgets.len() > 1,
     ];
     wit::PodOutline {
-        id: pod.id,
+        id: id.0,
         traits: traits
             .iter()
             .rfold(0, |bits, &bit| bits << 1 | u32::from(bit)),
-        owner_replicas: pod.owner_replicas.unwrap_or(0),
-        budget: pod.budget.unwrap_or(0),
+        owner_replicas: owner_replicas.unwrap_or(0),
+        budget: budgets.first().copied().unwrap_or(0),
+    }
+}
+
+/// With the owner's `spec.replicas` and its live pods.
+fn ownership(facts: &Facts, id: PodId) -> (wit::Ownership, Option<u32>, u32) {
+    match facts.pods[id.index()].owner {
+        OwnerState::Bare => (wit::Ownership::Bare, None, 0),
+        OwnerState::Missing => (wit::Ownership::Missing, None, 0),
+        OwnerState::BuiltIn { replicas, pods } => (wit::Ownership::BuiltIn, replicas, pods),
+        OwnerState::Custom { pods } => (wit::Ownership::Custom, None, pods),
     }
 }
 

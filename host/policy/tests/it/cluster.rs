@@ -72,6 +72,7 @@ pub fn facts(nodes: u32, pods_each: u32, change: impl Fn(&mut Pod)) -> Facts {
             owner,
             expendable: false,
             budgets: 0..1,
+            twin: PodId(pod_facts.len() as u32),
         });
     }
     Facts {

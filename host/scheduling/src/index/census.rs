@@ -218,8 +218,12 @@ impl Census<'_> {
             (before.namespace == pods.get(id).namespace).then_some(before)
         };
         self.enrolled.reserve(new.len());
-        for id in new.clone() {
+        let mut repelling = Vec::new();
+        for id in new {
             let pod = pods.get(id);
+            if !pod.spec.anti_affinity.is_empty() {
+                repelling.push(id);
+            }
             let identity = match neighbour(id) {
                 Some(before) if before.labels.address() == pod.labels.address() => {
                     self.enrolled[id.index() - 1].identity
@@ -230,7 +234,7 @@ impl Census<'_> {
             let repels = Counters::new();
             self.enrolled.push(Enrolment { identity, repels });
         }
-        for id in new.filter(|&id| !pods.get(id).spec.anti_affinity.is_empty()) {
+        for id in repelling {
             let pod = pods.get(id);
             self.enrolled[id.index()].repels = match neighbour(id) {
                 Some(before) if Arc::ptr_eq(&before.spec, &pod.spec) => {
