@@ -11,6 +11,7 @@ mod guard;
 mod ledger;
 mod marks;
 mod recall;
+mod regrets;
 mod removal;
 mod state;
 mod status;

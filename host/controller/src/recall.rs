@@ -59,6 +59,7 @@ pub fn memory(term: &Term, cluster: &ClusterState) -> Memory {
             .abandoned
             .iter()
             .map(|(node, (_, why))| (node.clone(), why.clone()))
+            .chain(scratch.regrets.held_nodes(cluster, now))
             .collect(),
         evictions: scratch
             .evictions

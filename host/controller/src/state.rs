@@ -115,7 +115,7 @@ pub struct Arming {
     pub since: Timestamp,
     /// We turned on the protection of new instances.
     pub flag_is_ours: bool,
-    /// Instances that someone else had protected already.
+    /// Instances that someone else had protected already, and those we have released since.
     pub theirs: BTreeSet<Name>,
     /// Instances launched just before this may still arrive protected.
     pub ended: Option<Timestamp>,

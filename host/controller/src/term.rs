@@ -17,6 +17,7 @@ use crate::announce::Announcer;
 use crate::election::Fence;
 use crate::groups::{self, GroupWatch, Listing};
 use crate::ledger::Ledger;
+use crate::regrets::Regrets;
 use crate::state::GroupState;
 use crate::{Controller, marks, removal, tick};
 
@@ -49,6 +50,7 @@ pub struct Scratch {
     pub wanted_marks: marks::Wanted,
     pub removals: BTreeMap<Name, removal::Running>,
     pub abandoned: BTreeMap<Name, (Timestamp, Reason)>,
+    pub regrets: Regrets,
     pub evictions: VecDeque<(Timestamp, Name, Labels)>,
     busy: BTreeSet<JobKey>,
 }

@@ -134,6 +134,7 @@ fn act(term: &Term, planned: &Planned) {
         ..
     } = planned;
     groups::back_off_from_dead_starts(term, facts);
+    term.scratch().regrets.learn(planned);
     let under_way: Vec<Name> = term.scratch().removals.keys().cloned().collect();
     let mut guard = Guard::new(facts, &under_way);
     let passes = |check: Result<(), _>| {

@@ -12,7 +12,7 @@ pub struct Memory {
     pub unneeded_since: BTreeMap<Name, Timestamp>,
     /// From the hard taint until the Node is gone.
     pub removals: BTreeMap<Name, RemovalUnderWay>,
-    /// Nodes left alone for now, and why their removal was abandoned.
+    /// Nodes left alone for now because an earlier removal went wrong, and how it did.
     pub abandoned: BTreeMap<Name, Reason>,
     /// Namespace and labels of the pods we evicted lately.
     pub evictions: Vec<(Name, Labels)>,

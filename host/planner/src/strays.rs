@@ -40,7 +40,7 @@ fn due_in(
         .is_none_or(|at| duration::since(at, now) >= settings.controller.aws_settle_time);
     let (mut strays, mut held) = (Vec::new(), None);
     for (instance, nodeless) in overdue {
-        if let Some(doubt) = doubt(survey, group, &plan.nodes, nodeless) {
+        if let Some(doubt) = doubt(survey, &plan.nodes, nodeless) {
             held = Some(doubt);
         } else if !memory.refreshing
             && (nodeless.history == History::NeverJoined || std::mem::take(&mut may_take_a_veteran))
@@ -61,14 +61,10 @@ fn due_in(
 }
 
 /// Why the instance may be doing real work after all.
-fn doubt(
-    survey: &Survey,
-    group: &Group,
-    counts: &NodeCounts,
-    nodeless: &Nodeless,
-) -> Option<String> {
+fn doubt(survey: &Survey, counts: &NodeCounts, nodeless: &Nodeless) -> Option<String> {
     let lacking = |counts: &NodeCounts| counts.unregistered + counts.long_unregistered;
-    let most_of_group = lacking(counts) * 2 > group.live_count();
+    // Nodes on their way out may be gone by the time that this one is.
+    let most_of_group = lacking(counts) > counts.ready + counts.starting + counts.unready;
     let most_lack_nodes = match nodeless.history {
         History::NeverJoined => false,
         History::LostNode => most_of_group,

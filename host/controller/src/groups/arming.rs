@@ -45,6 +45,13 @@ pub fn adopt_newborns(state: &mut GroupState, group: &Group) {
     }
 }
 
+/// Whoever protects these released instances next, it will not be our flag.
+pub fn disown(state: &mut GroupState, released: &[Name]) {
+    if let Some(arming) = &mut state.arming {
+        arming.theirs.extend(released.iter().cloned());
+    }
+}
+
 async fn arm(term: &Term<'_>, name: &Name) -> PortResult<()> {
     let before = term.with_state(name, |state| state.arming.clone());
     let is_armed = before.as_ref().is_some_and(|arming| arming.ended.is_none());

@@ -9,7 +9,7 @@ use ebbtide_model::{Group, Instance, Lifecycle, Name};
 use ebbtide_planner::Planned;
 
 use super::rights::{self, Right};
-use super::{belief, intend, listing, read_fresh, write_turn};
+use super::{arming, belief, intend, listing, read_fresh, write_turn};
 use crate::state::GroupState;
 use crate::term::Term;
 
@@ -26,11 +26,7 @@ impl Pins {
         let cluster = &planned.facts.cluster;
         let mut groups: BTreeMap<Name, Self> = BTreeMap::new();
         for (node, plan) in cluster.nodes.iter().zip(&planned.plan.nodes) {
-            let in_doubt = planned.actions.policy_failing
-                || cluster
-                    .unreadable
-                    .iter()
-                    .any(|u| u.concerns.is_node(&node.name));
+            let in_doubt = (cluster.unreadable.iter()).any(|u| u.concerns.is_node(&node.name));
             if let (Some(group), Some(instance), true) =
                 (&plan.group, node.instance_id(), plan.pinned || in_doubt)
             {
@@ -41,6 +37,12 @@ impl Pins {
                     &mut pins.in_doubt
                 }
                 .insert(instance.into());
+            }
+        }
+        if planned.actions.policy_failing {
+            for group in planned.facts.groups.iter() {
+                let pins = groups.entry(group.name.clone()).or_default();
+                pins.in_doubt.extend(group.live().map(|i| i.id.clone()));
             }
         }
         groups
@@ -134,7 +136,10 @@ async fn set(term: &Term<'_>, name: &Name, instances: &[Name], on: bool) -> Port
     let result = rights::exercise(term, name, Right::Protect, call).await;
     term.with_state(name, |state| match &result {
         Ok(()) if on => state.protecting = before.1.filter(|&at| !term.has_settled(at)),
-        Ok(()) => state.protected.retain(|id| !instances.contains(id)),
+        Ok(()) => {
+            state.protected.retain(|id| !instances.contains(id));
+            arming::disown(state, instances);
+        }
         Err(error) if matches!(error.kind, ErrorKind::Denied | ErrorKind::Busy) => retract(state),
         // A refused batch may have been applied in part, and an unanswered one in full.
         Err(_) => state.protecting = Some(term.now()),

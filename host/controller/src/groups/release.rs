@@ -6,7 +6,7 @@ use ebbtide_model::{Group, Lifecycle, Name};
 
 use super::protection::can_be_protected;
 use super::{arming, read_fresh};
-use crate::state::GroupState;
+use crate::state::{Arming, GroupState};
 use crate::term::Term;
 
 /// One write. They are made in this order.
@@ -98,7 +98,18 @@ pub async fn release_unmanaged(term: &Term<'_>, name: &Name) -> PortResult<()> {
             .pass(step.apply(&*term.ports.cloud, name))
             .await?;
         tracing::info!("no longer managed: {}", step.describe(name));
+        if let Undo::Release(instances) = &step {
+            arming::disown(&mut state, instances);
+        }
     }
-    term.with_state(name, GroupState::clear_marks);
+    // Instances launched just before the flag came off arrive protected, so look once more.
+    let winding_down = state.arming.filter(|a| a.flag_is_ours && a.ended.is_none());
+    term.with_state(name, |state| {
+        state.clear_marks();
+        state.arming = winding_down.map(|arming| Arming {
+            ended: Some(term.now()),
+            ..arming
+        });
+    });
     Ok(())
 }

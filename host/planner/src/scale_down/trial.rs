@@ -249,8 +249,7 @@ impl<'a, 'p> Trials<'a, 'p> {
         for &pod in &guarded {
             let at = facts.budgets_of(pod)[0];
             let budget = &facts.cluster.budgets[at as usize];
-            let allowed = budget.disruptions_allowed.max(0) as usize
-                + facts.budget_spent_by_us[at as usize] as usize;
+            let allowed = budget.disruptions_allowed.max(0) as usize;
             let sharing = guarded.iter().filter(|&&p| facts.budgets_of(p)[0] == at);
             if sharing.count() > allowed.max(1) {
                 let message = format!(

@@ -66,7 +66,8 @@ impl Pass<'_, '_> {
 
     fn needed(&self, source: &Source, trims: bool) -> Vec<usize> {
         // In a group of several zones, an empty node may be what steers the next.
-        let keeps_all = !trims || source.zones.count() > 1;
+        let steers = source.zones.count() > 1 && source.served > 0;
+        let keeps_all = !trims || steers;
         let kept = (source.bought.iter()).filter(|(node, _)| keeps_all || !self.is_idle(*node));
         kept.map(|(_, zone)| *zone).collect()
     }

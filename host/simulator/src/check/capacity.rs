@@ -93,6 +93,10 @@ impl Checker {
             let message = format!("set {group} to {to}, below its minimum of {}", read.min);
             self.findings.violation(scene, Rule::G4, message);
         }
+        if to < from {
+            // Withdrawing capacity is the end of a fault, and no choice of size.
+            self.trends = Default::default();
+        }
         let settling = scene.settings.controller.aws_settle_time;
         let just_raised = self
             .capacity

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use ebbtide_model::{Group, Name, Node, Resources, keys};
+use ebbtide_model::{Group, Name, Node, Resources};
 
 use super::Checker;
 use crate::world::Scene;
@@ -113,8 +113,7 @@ impl Ledger {
 impl Checker {
     pub(super) fn floor_broken_by_start(&self, scene: &Scene, node: &Node) -> Option<String> {
         let (group, _) = scene.live_instance_of(node)?;
-        let goes =
-            |other: &Node| other.name == node.name || other.taint(keys::HARD_TAINT).is_some();
+        let goes = |other: &Node| other.name == node.name || self.removals.is_under_way(other);
         let since = scene.now.saturating_sub(self.blind_time(scene));
         self.floors.broken(scene, group, since, goes)
     }

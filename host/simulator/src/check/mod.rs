@@ -167,6 +167,9 @@ impl Checker {
 
     pub fn write_answered(&mut self, intent: &Intent, error: Option<&PortError>) {
         self.marks.write_answered(intent, error);
+        if let (Intent::SaveState, None) = (intent, error) {
+            self.strays.state_saved();
+        }
         if let (Intent::Aws(write), Some(error)) = (intent, error) {
             self.capacity.write_failed(write, error);
         }

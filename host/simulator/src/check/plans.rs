@@ -81,6 +81,7 @@ impl Checker {
     pub fn happened(&mut self, scene: &Scene, what: &Happening) {
         if *what == Happening::Leading(true) {
             self.strays.new_leader();
+            self.removals.begun.clear();
         }
         if let Happening::RemovalAbandoned { reason, .. } | Happening::Vetoed(reason) = what
             && !is_complete(reason)

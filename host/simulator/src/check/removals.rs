@@ -16,6 +16,20 @@ use crate::world::{ProcessId, Scene, is_ours};
 pub struct Ledger {
     /// By instance: our latest call to terminate it that broke no rule.
     cleared: BTreeMap<Name, Clearance>,
+    /// The nodes whose removal the present leader has begun.
+    pub begun: BTreeSet<Name>,
+}
+
+impl Ledger {
+    /// A predecessor's drain is not: it will be undone, unless its instance was told to go.
+    pub fn is_under_way(&self, node: &Node) -> bool {
+        let was_terminated = || {
+            node.instance_id()
+                .is_some_and(|id| self.cleared.contains_key(id))
+        };
+        node.taint(keys::HARD_TAINT).is_some()
+            && (self.begun.contains(&node.name) || was_terminated())
+    }
 }
 
 struct Clearance {
@@ -34,6 +48,7 @@ impl Checker {
         {
             return;
         }
+        self.removals.begun.insert(name.clone());
         if scene.now > self.policy_worked_at + self.blind_time(scene) {
             let message = format!("began to remove {name} while the policy was failing");
             self.findings.violation(scene, Rule::G6, message);

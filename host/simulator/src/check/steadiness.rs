@@ -2,6 +2,8 @@
 
 use std::cmp::Ordering;
 
+use ebbtide_model::keys;
+
 use super::{Checker, is_tenant};
 use crate::report::Rule;
 use crate::world::Scene;
@@ -23,6 +25,8 @@ struct Trend {
     desired: u32,
     direction: Ordering,
     turns: u32,
+    /// It last grew during a drain, whose end is then a turn that nobody chose.
+    owes_a_turn: bool,
 }
 
 impl Checker {
@@ -44,6 +48,7 @@ impl Checker {
                     desired,
                     direction: Ordering::Equal,
                     turns: 0,
+                    owes_a_turn: false,
                 });
                 continue;
             };
@@ -52,7 +57,12 @@ impl Checker {
                 trend.turns += u32::from(direction == trend.direction.reverse());
                 trend.direction = direction;
             }
-            if trend.turns > MAX_TURNS {
+            if direction.is_gt() {
+                let mut nodes = truth.group.live().filter_map(|i| scene.node_of(&i.id));
+                trend.owes_a_turn = nodes.any(|node| node.taint(keys::HARD_TAINT).is_some());
+            }
+            let is_owed = trend.owes_a_turn && trend.direction.is_lt();
+            if trend.turns > MAX_TURNS + u32::from(is_owed) {
                 let message = format!(
                     "{} keeps growing and shrinking under constant load",
                     truth.group.name

@@ -19,8 +19,9 @@ pub struct Ledger {
     veterans: BTreeSet<Name>,
     /// The managed instances that had a Node in this leader's previous loop.
     had_node: BTreeSet<Name>,
-    /// Instances that a leader saw lose their Node, from one loop to the next.
-    seen_to_lose: BTreeSet<Name>,
+    /// Instances that a leader saw lose their Node, from one loop to the next. True once it
+    /// has saved its state, without which a successor cannot know.
+    seen_to_lose: BTreeMap<Name, bool>,
     /// By group: the veteran that we last terminated, and when.
     last_veteran: BTreeMap<Name, (Name, Duration)>,
 }
@@ -41,6 +42,13 @@ impl Ledger {
 
     pub fn new_leader(&mut self) {
         self.had_node.clear();
+        self.seen_to_lose.retain(|_, saved| *saved);
+    }
+
+    pub fn state_saved(&mut self) {
+        self.seen_to_lose
+            .values_mut()
+            .for_each(|saved| *saved = true);
     }
 
     pub fn loop_finished(&mut self, facts: &Facts) {
@@ -53,10 +61,10 @@ impl Ledger {
             .map(|i| i.id.clone());
         let (with, without): (BTreeSet<Name>, _) =
             managed.partition(|id| registered.contains(id.as_str()));
-        self.seen_to_lose
-            .extend(self.had_node.intersection(&without).cloned());
+        let lost = self.had_node.intersection(&without);
+        self.seen_to_lose.extend(lost.map(|id| (id.clone(), false)));
         // What is known of a group goes when it is no longer managed.
-        self.seen_to_lose.retain(|id| without.contains(id));
+        self.seen_to_lose.retain(|id, _| without.contains(id));
         self.veterans.extend(with.iter().cloned());
         self.had_node = with;
     }
@@ -101,7 +109,7 @@ impl Checker {
             return Ok(());
         }
         // An instance that is alone in its group, with an unknown past, is judged by the cluster.
-        let is_lone = group.live_count() == 1 && !self.strays.seen_to_lose.contains(id);
+        let is_lone = group.live_count() == 1 && !self.strays.seen_to_lose.contains_key(id);
         let peers: Vec<&Group> = if is_lone {
             scene.managed_groups().collect()
         } else {
@@ -126,7 +134,9 @@ impl Checker {
     fn most_lack_nodes(&self, scene: &Scene, groups: &[&Group]) -> bool {
         let blind = self.blind_time(scene);
         let live = || groups.iter().flat_map(|group| group.live());
-        let lacking = live().filter(|i| self.strays.nodeless_for(&i.id, scene.now) > Some(blind));
+        let lacking = live()
+            .filter(|i| scene.node_of(&i.id).is_none())
+            .filter(|i| self.strays.nodeless_for(&i.id, scene.now) > Some(blind));
         let since = scene.now.saturating_sub(blind);
         let lately_lost: usize = groups
             .iter()

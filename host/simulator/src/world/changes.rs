@@ -108,7 +108,10 @@ impl World {
         };
         match change {
             Change::Crash {} => process.replaced_at = Some(*until),
-            Change::Stall {} => process.stall = self.scene.now..process.stall.end.max(*until),
+            Change::Stall {} if process.stall.contains(&self.scene.now) => {
+                process.stall.end = process.stall.end.max(*until);
+            }
+            Change::Stall {} => process.stall = self.scene.now..*until,
             Change::Partition {} => process.cut_off_until = process.cut_off_until.max(*until),
             _ => process.shutdown.cancel(),
         }

@@ -20,6 +20,38 @@ fn a_quick_batch_of_seeds_passes() {
     );
 }
 
+/// Each takes a path that fewer than one seed in a thousand does.
+#[test]
+fn seeds_with_rare_turns_pass() {
+    for (seed, turn) in [
+        (
+            5422,
+            "someone protects an instance that we have just released",
+        ),
+        (
+            6252,
+            "a protected instance loses its Node while the policy fails",
+        ),
+        (
+            9390,
+            "a group stops being managed while protected instances launch",
+        ),
+        (9703, "a drained node and a stray are due together"),
+        (
+            2194,
+            "a group that spans zones is chosen, and then serves no pod",
+        ),
+        (
+            7381,
+            "expendable pods share a budget, and have nowhere to go",
+        ),
+        (6384, "the scheduler undoes the same drain every time"),
+    ] {
+        let failure = attempt(&Scenario::from_seed(seed)).failure();
+        assert_eq!(failure, None, "{turn}");
+    }
+}
+
 #[test]
 fn a_seed_replays_exactly_and_so_does_its_printed_scenario() {
     let json = |scenario: &Scenario| {
