@@ -21,7 +21,7 @@ const LEASE: &str = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/
 #[ignore = "needs a Kubernetes control plane and helm; .ci/run runs it"]
 async fn scales_with_the_rights_and_arguments_of_its_own_chart() {
     let mut world = World::start().await;
-    let args = install_chart(&mut world).await;
+    let args = install_chart(&mut world, &[]).await;
     world.add_group(group("web", 0, 10), 0).await;
     let autoscaler = world.autoscaler("replica", &Vec::from_iter(args.iter().map(String::as_str)));
     scales_both_ways(&world, &autoscaler).await;
@@ -36,6 +36,25 @@ async fn scales_with_the_rights_and_arguments_of_its_own_chart() {
     let log = autoscaler.process.log();
     let refusals = ["forbidden", "not authorized", "grant it"];
     assert!(!refusals.iter().any(|words| log.contains(words)), "{log}");
+}
+
+#[tokio::test]
+#[ignore = "needs a Kubernetes control plane and helm; .ci/run runs it"]
+async fn the_chart_s_dry_run_plans_with_rights_that_only_read() {
+    let mut world = World::start().await;
+    let args = install_chart(&mut world, &["--set=dryRun=true"]).await;
+    world.add_group(group("web", 0, 10), 2).await;
+    let autoscaler = world.autoscaler("replica", &Vec::from_iter(args.iter().map(String::as_str)));
+    until("a plan to remove both nodes", async || {
+        let metrics = autoscaler.get("/metrics").await.unwrap_or_default();
+        metrics.contains(r#"ebbtide_nodes{decision="remove"} 2"#)
+    })
+    .await;
+    let_loops_pass(&autoscaler, 4).await;
+
+    let log = autoscaler.process.log();
+    assert!(!log.contains("forbidden"), "{log}");
+    assert!(world.fleet.account().writes().is_empty());
 }
 
 #[tokio::test]
@@ -73,7 +92,7 @@ async fn scales_with_the_rights_and_arguments_of_the_cluster_autoscaler_s_chart(
 #[ignore = "needs a Kubernetes control plane and helm; .ci/run runs it"]
 async fn the_standby_takes_over_in_the_middle_of_a_drain() {
     let mut world = World::start().await;
-    let args = install_chart(&mut world).await;
+    let args = install_chart(&mut world, &[]).await;
     let args = Vec::from_iter(args.iter().map(String::as_str));
     world.add_group(group("web", 1, 10), 2).await;
     world.deploy("api", 4, "200m").await;
@@ -193,14 +212,14 @@ fn deploy_folder() -> PathBuf {
 
 /// Applies all but the Deployment, whose arguments it returns, and limits later autoscalers
 /// to its service account and to the IAM policy that ships with it.
-async fn install_chart(world: &mut World) -> Vec<String> {
+async fn install_chart(world: &mut World, helm_flags: &[&str]) -> Vec<String> {
     let mut helm = Command::new(tool("helm"));
     helm.env("KUBECONFIG", world.plane.kubeconfig());
     helm.args(["template", "ebbtide"])
         .arg(deploy_folder().join("chart"));
     helm.arg("--namespace=kube-system")
         .arg(format!("--set=autoDiscovery.clusterName={CLUSTER}"));
-    let rendered = helm.output().unwrap();
+    let rendered = helm.args(helm_flags).output().unwrap();
     assert!(
         rendered.status.success(),
         "{}",
