@@ -1,6 +1,7 @@
 //! A busy day's rollouts and policy edits, as fast as the process can follow them.
 
 use std::iter::once;
+use std::time::Instant;
 
 use anyhow::Result;
 use base64::Engine;
@@ -23,7 +24,7 @@ pub async fn run(subject: &Subject, reloads: usize) -> Result<()> {
     let running = rig.run(subject, &["--scan-interval=100ms"]).await?;
     let mut workloads = LOAD.workloads();
     let loaded = || running.process.log().matches("loaded the policy").count();
-    let (mut rollouts, mut replaced) = (0, 0);
+    let (mut rollouts, mut replaced, mut swaps) = (0, 0, Vec::new());
     println!("| Reloads | Pods replaced | Loops | Resident memory |\n| --- | --- | --- | --- |");
     for reload in 1..=reloads {
         for _ in 0..ROLLOUTS_PER_RELOAD {
@@ -35,17 +36,22 @@ pub async fn run(subject: &Subject, reloads: usize) -> Result<()> {
             rig.etcd.put(objects(*workload)).await?;
             (rollouts, replaced) = (rollouts + 1, replaced + workload.replicas);
         }
-        let before = loaded();
+        let (before, edited) = (loaded(), Instant::now());
         rig.etcd.put(once(policy(reload))).await?;
         wait_for("the policy to load", async || {
             (loaded() > before).then_some(())
         })
         .await;
+        swaps.push(edited.elapsed());
         if reload.is_multiple_of(reloads.div_ceil(ROWS)) {
             let sample = running.sample().await?;
             let (loops, resident) = (sample.loops, sample.usage.resident_mib);
             println!("| {reload} | {replaced} | {loops} | {resident} MiB |");
         }
+    }
+    swaps.sort();
+    if let (Some(median), Some(slowest)) = (swaps.get(reloads / 2), swaps.last()) {
+        println!("\nFrom an edit to its swap: {median:.2?}, at most {slowest:.2?}.");
     }
     Ok(())
 }

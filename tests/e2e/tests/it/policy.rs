@@ -1,7 +1,5 @@
 //! The policy is edited with kubectl while the controller runs.
 
-use std::time::Instant;
-
 use ebbtide_e2e::autoscaler::Autoscaler;
 use ebbtide_e2e::fleet::name_of;
 use ebbtide_model::keys::{POLICY_CONFIG_MAP, SOFT_TAINT};
@@ -78,9 +76,7 @@ async fn a_new_rule_applies_a_broken_one_does_not_and_deletion_restores_the_defa
         ])
         .await;
     apply_policy(&world, KEEP_YOUNG_NODES).await;
-    let applied = Instant::now();
     wait_for_metric(&autoscaler, "ebbtide_policy_reloads_total 2").await;
-    println!("from edit to swap: {:.2?}", applied.elapsed());
     until("the new rule to keep it", async || tainted().await == 0).await;
 
     apply_policy(&world, &KEEP_YOUNG_NODES.replace("settings", "setings")).await;
