@@ -338,14 +338,7 @@ pub fn subjects<'p>(
     cluster: &ClusterState,
     pods: impl Iterator<Item = &'p PendingPod>,
 ) -> impl Iterator<Item = (Subject, &'p PendingPod)> {
-    pods.filter_map(|pending| {
-        let key = pending.pod.split_once('/')?;
-        let at = cluster
-            .pods
-            .binary_search_by(|pod| (pod.namespace.as_str(), pod.name.as_str()).cmp(&key))
-            .ok()?;
-        Some((pod_subject(&cluster.pods[at]), pending))
-    })
+    pods.filter_map(|pending| Some((pod_subject(cluster.find_pod(&pending.pod)?), pending)))
 }
 
 fn pod_subject(pod: &Pod) -> Subject {

@@ -3,7 +3,7 @@
 //! The simulation shows that every pod has a place, but the scheduler may give the only place
 //! for one pod to another. It would do so every time, and the new node would be drained in turn.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use ebbtide_model::cluster::WorkloadKey;
@@ -38,7 +38,7 @@ impl Regrets {
                 && (is_recent(moved.at, AFTERMATH)
                     || moved.held_until.is_some_and(|at| is_recent(at, GRUDGE)))
         });
-        if !self.0.is_empty() && !planned.plan.scale_ups.is_empty() {
+        if !self.0.is_empty() {
             self.note_growth(planned);
         }
         for (pod, _) in planned.actions.removals.iter().flat_map(|r| &r.moves) {
@@ -58,12 +58,10 @@ impl Regrets {
 
     fn note_growth(&mut self, planned: &Planned) {
         let now = planned.facts.now;
-        let served: BTreeSet<&str> = (planned.plan.pending_pods.iter())
-            .filter(|pod| pod.outcome == Outcome::ScaleUp)
-            .map(|pod| pod.pod.as_str())
-            .collect();
-        let is_served = |pod: &Pod| pod.node.is_none() && served.contains(pod.key().as_str());
-        for pod in planned.facts.cluster.pods.iter().filter(|p| is_served(p)) {
+        let served = (planned.plan.pending_pods.iter())
+            .filter(|pending| pending.outcome == Outcome::ScaleUp)
+            .filter_map(|pending| planned.facts.cluster.find_pod(&pending.pod));
+        for pod in served {
             if let Some(moved) = workload_of(pod).and_then(|key| self.0.get_mut(&key))
                 && pod.created.as_second() >= moved.at.as_second()
                 && duration::since(moved.at, now) < AFTERMATH
@@ -101,11 +99,7 @@ impl Regrets {
 }
 
 fn workload_of(pod: &Pod) -> Option<WorkloadKey> {
-    pod.owner.as_ref().map(|owner| WorkloadKey {
-        namespace: pod.namespace.clone(),
-        kind: owner.kind.clone(),
-        name: owner.name.clone(),
-    })
+    Some(WorkloadKey::of_owner(&pod.namespace, pod.owner.as_ref()?))
 }
 
 fn replicas(cluster: &ClusterState, key: &WorkloadKey) -> Option<u32> {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use crate::pod::Owner;
 use crate::storage::Storage;
 use crate::{Labels, Name, Node, Pod, Selector};
 
@@ -68,6 +69,13 @@ impl ClusterState {
         found.ok().map(|at| NodeId(at as u32))
     }
 
+    /// By [`Pod::key`].
+    pub fn find_pod(&self, key: &str) -> Option<&Arc<Pod>> {
+        let key = key.split_once('/')?;
+        let order = |pod: &Arc<Pod>| (pod.namespace.as_str(), pod.name.as_str()).cmp(&key);
+        Some(&self.pods[self.pods.binary_search_by(order).ok()?])
+    }
+
     /// Puts hand-built lists into the required order.
     pub fn sort(&mut self) {
         let by_name =
@@ -109,6 +117,16 @@ pub struct WorkloadKey {
     pub namespace: Name,
     pub kind: Name,
     pub name: Name,
+}
+
+impl WorkloadKey {
+    pub fn of_owner(namespace: &str, owner: &Owner) -> Self {
+        Self {
+            namespace: namespace.into(),
+            kind: owner.kind.clone(),
+            name: owner.name.clone(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -137,11 +137,7 @@ fn owner_state(cluster: &ClusterState, namespace: &str, owner: &Owner, pods: u32
     if !built_in {
         return OwnerState::Custom { pods };
     }
-    let key = WorkloadKey {
-        namespace: namespace.into(),
-        kind: owner.kind.clone(),
-        name: owner.name.clone(),
-    };
+    let key = WorkloadKey::of_owner(namespace, owner);
     match cluster.workloads.get(&key) {
         Some(workload) => OwnerState::BuiltIn {
             replicas: workload.replicas,
