@@ -17,7 +17,7 @@ pub struct Snapshot {
 impl Snapshot {
     pub fn read(paths: &[PathBuf], options: &Options) -> Result<Self> {
         let reading = dump::Options {
-            namespace: &options.namespace,
+            namespace: &options.settings.controller.namespace,
             ..Default::default()
         };
         let dump = dump::read(paths, &reading)?;

@@ -16,7 +16,8 @@ pub async fn cleanup(options: &Options) -> Result<ExitCode> {
     cluster.synced().await?;
     let dry_run = options.settings.controller.dry_run;
     let cloud = account.port();
-    let report = ebbtide_controller::cleanup(&cluster, &*cloud, &SystemClock, dry_run).await;
+    let report =
+        ebbtide_controller::cleanup(&cluster, &*cloud, &SystemClock, &options.settings).await;
 
     output::text(|screen| {
         screen.heading(match (report.failed.is_empty(), report.done.is_empty()) {

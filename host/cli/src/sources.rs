@@ -47,7 +47,7 @@ pub async fn connect(options: &Options) -> Result<Connection> {
     let options = ConnectOptions {
         kubeconfig: options.kubeconfig.clone(),
         server: options.api_server.clone(),
-        namespace: options.namespace.clone(),
+        namespace: options.settings.controller.namespace.clone(),
         status_config_map: options.settings.controller.status_config_map.clone(),
         lease: options.lease_name.clone(),
     };
@@ -114,9 +114,19 @@ impl<'a> Scene<'a> {
             ),
             None => {}
         }
+        let now = match (input.now, &live) {
+            (Some(now), _) => now,
+            // The API server's clock stamped the times that this one is compared with.
+            (None, Some(live)) => live.cluster.time().await.unwrap_or_else(|error| {
+                let warning = format!("This machine's clock is used: {error}.");
+                dump.warnings.push(warning);
+                Timestamp::now()
+            }),
+            (None, None) => Timestamp::now(),
+        };
         Ok(Self {
             options,
-            now: input.now.unwrap_or_else(Timestamp::now),
+            now,
             cluster: dump.cluster,
             inventory,
             groups,
@@ -137,7 +147,7 @@ impl<'a> Scene<'a> {
 fn read_files(paths: &[PathBuf], options: &Options) -> Result<Dump> {
     let bar = output::progress("Reading", dump::total_bytes(paths));
     let options = dump::Options {
-        namespace: &options.namespace,
+        namespace: &options.settings.controller.namespace,
         progress: &|bytes| bar.inc(bytes),
     };
     Ok(dump::read(paths, &options)?)

@@ -3,18 +3,14 @@
 //! Event reasons are the Cluster Autoscaler's wherever it has one.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Mutex;
 use std::time::Duration;
 
 use ebbtide_model::plan::{Outcome, PendingPod};
 use ebbtide_model::policy::PolicyState;
-use ebbtide_model::ports::{Event, Subject};
-use ebbtide_model::report::{Happening, RemovalKind};
-use ebbtide_model::{ClusterState, Name, Node, Pod, Timestamp, duration, keys, text};
-use ebbtide_planner::Planned;
-
-use crate::Controller;
-use crate::term::lock;
+use ebbtide_model::ports::{Clock, Cluster, Event, PortError, Subject};
+use ebbtide_model::report::{Happening, Observer, RemovalKind};
+use ebbtide_model::{ClusterState, Name, Node, Pod, Settings, Timestamp, duration, keys, text};
+use ebbtide_planner::{Abandoned, Planned};
 
 /// Just under the hour after which Kubernetes forgets an event.
 const REPEAT_AFTER: Duration = Duration::from_mins(50);
@@ -25,12 +21,10 @@ const MAX_STUCK_PODS: usize = 5000;
 const MAX_EVENT_BYTES: usize = 1024;
 
 pub struct Announcer<'a> {
-    ports: &'a Controller,
-    said: Mutex<Said>,
-}
-
-#[derive(Default)]
-struct Said {
+    cluster: &'a dyn Cluster,
+    observer: &'a dyn Observer,
+    clock: &'a dyn Clock,
+    settings: &'a Settings,
     /// Log lines (without a subject) and events.
     recent: BTreeMap<(Option<Subject>, String), Timestamp>,
     unneeded: BTreeSet<Name>,
@@ -38,15 +32,25 @@ struct Said {
 }
 
 impl<'a> Announcer<'a> {
-    pub fn new(ports: &'a Controller) -> Self {
+    pub fn new(
+        cluster: &'a dyn Cluster,
+        observer: &'a dyn Observer,
+        clock: &'a dyn Clock,
+        settings: &'a Settings,
+    ) -> Self {
         Self {
-            ports,
-            said: Mutex::default(),
+            cluster,
+            observer,
+            clock,
+            settings,
+            recent: BTreeMap::new(),
+            unneeded: BTreeSet::new(),
+            policy_generation: None,
         }
     }
 
-    pub fn happened(&self, what: Happening) {
-        self.ports.observer.happened(self.ports.clock.now(), &what);
+    pub fn happened(&mut self, what: Happening) {
+        self.observer.happened(self.clock.now(), &what);
         let (reason, warning) = event_reason(&what);
         match what {
             _ if warning => self.warn(what.to_string()),
@@ -56,7 +60,7 @@ impl<'a> Announcer<'a> {
         if !warning {
             // Doing the same thing again is news, where failing the same way is not.
             let key = (Some(self.status_map()), what.to_string());
-            lock(&self.said).recent.remove(&key);
+            self.recent.remove(&key);
         }
         if let Some(reason) = reason.filter(|_| {
             !matches!(
@@ -68,15 +72,41 @@ impl<'a> Announcer<'a> {
         }
     }
 
-    pub fn happened_to(&self, node: &Node, what: Happening) {
+    pub fn happened_to(&mut self, node: &Node, what: Happening) {
         self.also_on(node_subject(node), what);
     }
 
-    pub fn evicted(&self, pod: &Pod, what: Happening) {
+    pub fn evicted(&mut self, pod: &Pod, what: Happening) {
         self.also_on(pod_subject(pod), what);
     }
 
-    pub fn scaled_up(&self, what: Happening, pods: &[Subject], max: u32) {
+    pub fn abandoned(&mut self, node: &Node, group: Name, how: Abandoned) {
+        let Abandoned {
+            reason, obstacle, ..
+        } = how;
+        if let Some(pod) = obstacle.filter(|_| reason.code == "EvictionRefused") {
+            let (node, message) = (node.name.clone(), reason.message.clone());
+            self.evicted(
+                &pod,
+                Happening::EvictionFailed {
+                    node,
+                    pod: pod.key(),
+                    message,
+                },
+            );
+        }
+        let name = node.name.clone();
+        self.happened_to(
+            node,
+            Happening::RemovalAbandoned {
+                node: name,
+                group,
+                reason,
+            },
+        );
+    }
+
+    pub fn scaled_up(&mut self, what: Happening, pods: &[Subject], max: u32) {
         if let Happening::ScaledUp { group, from, to } = &what {
             let message =
                 format!("pod triggered scale-up: [{{{group} {from}->{to} (max: {max})}}]");
@@ -87,7 +117,7 @@ impl<'a> Announcer<'a> {
         self.happened(what);
     }
 
-    pub fn cleaned_up(&self, node: &Node) {
+    pub fn cleaned_up(&mut self, node: &Node) {
         tracing::info!("reopened {}: no removal of it is under way", node.name);
         let message = format!("removed the taint {}", keys::HARD_TAINT);
         self.event(
@@ -99,16 +129,15 @@ impl<'a> Announcer<'a> {
     }
 
     /// Logs a warning, unless the same one was logged lately.
-    pub fn warn(&self, message: String) {
+    pub fn warn(&mut self, message: String) {
         if self.is_news(None, &message) {
             tracing::warn!("{message}");
         }
     }
 
-    pub fn planned(&self, planned: &Planned, policy: &PolicyState) {
-        let now = planned.facts.now;
-        lock(&self.said)
-            .recent
+    pub fn planned(&mut self, planned: &Planned, policy: &PolicyState) {
+        let now = self.clock.now();
+        self.recent
             .retain(|_, at| duration::since(*at, now) < REPEAT_AFTER);
         for warning in &planned.plan.warnings {
             self.warn(warning.clone());
@@ -125,18 +154,18 @@ impl<'a> Announcer<'a> {
         self.policy(policy, planned);
         self.unneeded_nodes(planned);
         self.stuck_pods(planned);
-        if self.ports.settings.controller.dry_run {
+        if self.settings.controller.dry_run {
             self.would_do(planned);
         }
     }
 
-    fn node_limit(&self, planned: &Planned) {
+    fn node_limit(&mut self, planned: &Planned) {
         let mut reasons = planned
             .plan
             .pending_pods
             .iter()
             .flat_map(|pod| pod.reasons.iter());
-        if let Some(limit) = self.ports.settings.limits.max_nodes
+        if let Some(limit) = self.settings.limits.max_nodes
             && planned.facts.cluster.nodes.len() >= limit as usize
             && reasons.any(|reason| reason.code == "ClusterLimitReached")
         {
@@ -145,16 +174,14 @@ impl<'a> Announcer<'a> {
         }
     }
 
-    fn policy(&self, policy: &PolicyState, planned: &Planned) {
+    fn policy(&mut self, policy: &PolicyState, planned: &Planned) {
         let subject = || Subject::ConfigMap {
             name: keys::POLICY_CONFIG_MAP.into(),
         };
         if let Some(error) = &policy.error {
             self.event(subject(), true, "PolicyInvalid", error.clone());
         }
-        let before = lock(&self.said)
-            .policy_generation
-            .replace(policy.generation);
+        let before = self.policy_generation.replace(policy.generation);
         if before.is_some_and(|before| before != policy.generation) {
             self.event(
                 subject(),
@@ -181,9 +208,8 @@ impl<'a> Announcer<'a> {
         }
     }
 
-    fn unneeded_nodes(&self, planned: &Planned) {
-        let mut said = lock(&self.said);
-        let before = std::mem::take(&mut said.unneeded);
+    fn unneeded_nodes(&mut self, planned: &Planned) {
+        let before = std::mem::take(&mut self.unneeded);
         for node in &planned.plan.nodes {
             let why = node.reasons.first().map_or("", |reason| &reason.message);
             let is_leaving = node.state == ebbtide_model::plan::NodeState::Leaving;
@@ -194,12 +220,12 @@ impl<'a> Announcer<'a> {
                 }
                 _ => {}
             }
-            said.unneeded
+            self.unneeded
                 .extend(node.unneeded_since.map(|_| node.name.clone()));
         }
     }
 
-    fn stuck_pods(&self, planned: &Planned) {
+    fn stuck_pods(&mut self, planned: &Planned) {
         let stuck = planned
             .plan
             .pending_pods
@@ -223,7 +249,7 @@ impl<'a> Announcer<'a> {
         }
     }
 
-    fn would_do(&self, planned: &Planned) {
+    fn would_do(&mut self, planned: &Planned) {
         for up in &planned.plan.scale_ups {
             self.inform(format!(
                 "dry run: would grow {} from {} to {}",
@@ -244,13 +270,13 @@ impl<'a> Announcer<'a> {
         }
     }
 
-    fn inform(&self, message: String) {
+    fn inform(&mut self, message: String) {
         if self.is_news(None, &message) {
             tracing::info!("{message}");
         }
     }
 
-    fn also_on(&self, subject: Subject, what: Happening) {
+    fn also_on(&mut self, subject: Subject, what: Happening) {
         if let (Some(reason), warning) = event_reason(&what) {
             self.event(subject, warning, reason, what.to_string());
         }
@@ -259,19 +285,19 @@ impl<'a> Announcer<'a> {
 
     /// Returns whether it was sent.
     fn event(
-        &self,
+        &mut self,
         subject: Subject,
         warning: bool,
         reason: &'static str,
         message: String,
     ) -> bool {
-        let flags = &self.ports.settings.controller;
+        let flags = &self.settings.controller;
         let message = text::truncated(&text::printable(&message), MAX_EVENT_BYTES).to_owned();
         let is_muted = flags.dry_run || (!flags.write_status && subject == self.status_map());
         let is_due = !is_muted
             && (flags.record_duplicated_events || self.is_news(Some(subject.clone()), &message));
         if is_due {
-            self.ports.cluster.record(Event {
+            self.cluster.record(Event {
                 subject,
                 warning,
                 reason,
@@ -281,9 +307,9 @@ impl<'a> Announcer<'a> {
         is_due
     }
 
-    fn is_news(&self, subject: Option<Subject>, message: &str) -> bool {
-        let now = self.ports.clock.now();
-        let recent = &mut lock(&self.said).recent;
+    fn is_news(&mut self, subject: Option<Subject>, message: &str) -> bool {
+        let now = self.clock.now();
+        let recent = &mut self.recent;
         let key = (subject, message.to_owned());
         let is_news = recent
             .get(&key)
@@ -296,9 +322,14 @@ impl<'a> Announcer<'a> {
 
     fn status_map(&self) -> Subject {
         Subject::ConfigMap {
-            name: self.ports.settings.controller.status_config_map.clone(),
+            name: self.settings.controller.status_config_map.clone(),
         }
     }
+}
+
+pub fn call_failed(cloud: bool, error: &PortError) -> Happening {
+    let message = error.message.clone();
+    Happening::CallFailed { cloud, message }
 }
 
 /// The reason of its event, if it gets one, and whether it is a warning.

@@ -3,13 +3,14 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use ebbtide_model::ports::{
-    Clock, Cloud, Cluster, ErrorKind, NodeEdit, PortError, PortResult, Status,
-};
-use ebbtide_model::{Name, Node, duration, keys};
+use ebbtide_model::ports::{Clock, Cloud, Cluster, ErrorKind, NodeEdit, PortError, PortResult};
+use ebbtide_model::{ClusterState, Group, Name, Node, Settings, keys};
 
-use crate::state::{GroupState, State};
-use crate::{groups, marks};
+use crate::clock::{Moment, ServerClock};
+use crate::groups::{Write, calls, protection};
+use crate::marks::{self, ProtectionMark, RemovalMark};
+use crate::state::{GroupRecord, State};
+use crate::store::Store;
 
 #[derive(Debug, Default)]
 pub struct CleanupReport {
@@ -23,15 +24,17 @@ pub async fn cleanup(
     cluster: &dyn Cluster,
     cloud: &dyn Cloud,
     clock: &dyn Clock,
-    dry_run: bool,
+    settings: &Settings,
 ) -> CleanupReport {
+    let now = ServerClock::read(cluster, clock).await.now();
     let mut cleanup = Cleanup {
         cluster,
         cloud,
-        dry_run,
+        at: Moment { now, settings },
+        dry_run: settings.controller.dry_run,
         report: CleanupReport::default(),
     };
-    if let Err(error) = cleanup.run(clock).await {
+    if let Err(error) = cleanup.run().await {
         cleanup.report.failed.push(error.message);
     }
     cleanup.report
@@ -40,61 +43,69 @@ pub async fn cleanup(
 struct Cleanup<'a> {
     cluster: &'a dyn Cluster,
     cloud: &'a dyn Cloud,
+    at: Moment<'a>,
     dry_run: bool,
     report: CleanupReport,
 }
 
 impl Cleanup<'_> {
-    async fn run(&mut self, clock: &dyn Clock) -> PortResult<()> {
+    async fn run(&mut self) -> PortResult<()> {
         if !self.dry_run {
-            self.refuse_beside_a_leader(clock).await?;
+            self.refuse_beside_a_leader().await?;
         }
-        let stored = self.cluster.status().await?;
-        let json = stored
-            .as_ref()
-            .and_then(|stored| stored.value.state.as_deref());
-        let mut state = json
-            .map(State::decode)
-            .transpose()
-            .map_err(|cause| {
-                PortError::new(
-                    ErrorKind::Refused,
-                    format!("cannot read the annotation {}: {cause}", keys::GROUP_STATE),
-                )
-            })?
-            .unwrap_or_default();
-
-        self.clean_nodes(&state).await?;
-        for (name, group) in state
+        let (store, mut state) = Store::load(self.cluster, String::new()).await?;
+        let snapshot = self.cluster.snapshot()?;
+        let groups = self.cloud.groups().await.unwrap_or_else(|error| {
+            let message = format!(
+                "cannot list the groups, so nodes that were being removed stay closed: {error}"
+            );
+            self.report.failed.push(message);
+            Vec::new()
+        });
+        if state.recovering {
+            let marks = ProtectionMark::all(&snapshot, &self.at.settings.controller.install());
+            for group in &groups {
+                protection::recover(
+                    state.groups.entry(group.name.clone()).or_default(),
+                    group,
+                    &marks,
+                    self.at.now,
+                );
+            }
+        }
+        for (name, record) in state
             .groups
             .iter_mut()
-            .filter(|(_, group)| group.has_marks())
+            .filter(|(_, record)| record.has_marks())
         {
-            if let Err(error) = self.clean_group(name, group).await {
+            if let Err(error) = self.clean_group(name, record).await {
                 self.report.failed.push(format!("group {name}: {error}"));
             }
         }
-        if let Some(stored) = stored.filter(|stored| !self.dry_run && stored.value.state.is_some())
-        {
-            let is_needed = !self.report.failed.is_empty()
-                || state.groups.values().any(|g| !g.terminations.is_empty());
-            let status = Status {
-                state: is_needed.then(|| state.encode()),
-                ..stored.value
-            };
-            self.cluster
-                .put_status(&status, Some(&stored.version))
-                .await?;
+        self.clean_nodes(&snapshot, &state, &groups).await;
+        let is_needed = !self.report.failed.is_empty()
+            || state.groups.values().any(|g| !g.terminations.is_empty());
+        self.report.failed.extend(
+            store
+                .problems()
+                .map(|problem| format!("{problem}; it is left as it is")),
+        );
+        match self.dry_run {
+            true => Ok(()),
+            false => {
+                store
+                    .hand_back(self.cluster, is_needed.then_some(state))
+                    .await
+            }
         }
-        Ok(())
     }
 
-    async fn refuse_beside_a_leader(&self, clock: &dyn Clock) -> PortResult<()> {
+    async fn refuse_beside_a_leader(&self) -> PortResult<()> {
         let Some(lease) = self.cluster.lease().await?.map(|lease| lease.value) else {
             return Ok(());
         };
-        let lapsed = duration::since(lease.renewed, clock.now())
-            > Duration::from_secs(lease.duration_seconds.into());
+        let lapsed =
+            self.at.since(lease.renewed) > Duration::from_secs(lease.duration_seconds.into());
         if lapsed || lease.holder.is_empty() {
             return Ok(());
         }
@@ -105,27 +116,37 @@ impl Cleanup<'_> {
         Err(PortError::new(ErrorKind::Conflict, message))
     }
 
-    async fn clean_nodes(&mut self, state: &State) -> PortResult<()> {
-        let groups = self.cloud.groups().await.unwrap_or_else(|error| {
-            self.report.failed.push(format!(
-                "cannot list the groups, so only marked nodes are cleaned: {error}"
-            ));
-            Vec::new()
-        });
+    async fn clean_nodes(&mut self, snapshot: &ClusterState, state: &State, groups: &[Group]) {
         let live: HashSet<&str> = groups
             .iter()
-            .flat_map(|group| group.live())
+            .flat_map(Group::live)
             .map(|i| i.id.as_str())
             .collect();
-        for node in &self.cluster.snapshot()?.nodes {
+        let mut annotations = vec![keys::REMOVAL, keys::UNNEEDED_SINCE];
+        // It may be all that says what has yet to be released.
+        annotations.extend(self.report.failed.is_empty().then_some(keys::PROTECTION));
+        let install = self.at.settings.controller.install();
+        for node in &snapshot.nodes {
             let instance = node.instance_id().unwrap_or_default();
-            let managed = live.contains(instance);
-            if state.termination(instance).is_some()
-                || marks::undo(node, managed) == NodeEdit::default()
+            let is_managed = live.contains(instance);
+            let edit = |node: &Node| marks::take_off(node, is_managed, &annotations, &install);
+            if edit(node) == NodeEdit::default()
+                || self.may_be_terminating(node, is_managed, state).await
             {
                 continue;
             }
-            match self.clean_node(node, managed).await {
+            let clean = async {
+                match self
+                    .cluster
+                    .node(&node.name)
+                    .await?
+                    .filter(|_| !self.dry_run)
+                {
+                    Some(node) => self.cluster.edit_node(&node, &edit(&node)).await.map(drop),
+                    None => Ok(()),
+                }
+            };
+            match clean.await {
                 Ok(()) => self.report.done.push(format!(
                     "take our taints, cordon and annotations off {}",
                     node.name
@@ -136,35 +157,53 @@ impl Cleanup<'_> {
                     .push(format!("node {}: {error}", node.name)),
             }
         }
-        Ok(())
     }
 
-    async fn clean_node(&self, cached: &Node, managed: bool) -> PortResult<()> {
-        if let Some(node) = self
-            .cluster
-            .node(&cached.name)
-            .await?
-            .filter(|_| !self.dry_run)
-        {
-            self.cluster
-                .edit_node(&node, &marks::undo(&node, managed))
-                .await?;
-        }
-        Ok(())
-    }
-
-    async fn clean_group(&mut self, name: &Name, state: &mut GroupState) -> PortResult<()> {
-        let steps = match self.cloud.group(name).await {
-            Err(error) if error.kind == ErrorKind::NotFound => Vec::new(),
-            read => groups::release(&read?, state),
-        };
-        for step in steps {
-            if !self.dry_run {
-                step.apply(self.cloud, name).await?;
+    async fn may_be_terminating(&self, node: &Node, is_listed_live: bool, state: &State) -> bool {
+        let instance = node.instance_id().unwrap_or_default();
+        match (state.termination(instance), RemovalMark::on(node)) {
+            (Some(termination), _) if !self.at.has_settled(termination.at) => true,
+            _ if is_listed_live => false,
+            (
+                None,
+                Some(RemovalMark {
+                    group: Some(group), ..
+                }),
+            ) => {
+                let read = self.cloud.group(&group).await;
+                !read.is_ok_and(|group| group.live().any(|i| i.id == instance))
             }
-            self.report.done.push(step.describe(name));
+            (termination, _) => termination.is_some(),
         }
-        state.clear_marks();
+    }
+
+    async fn clean_group(&mut self, name: &Name, record: &mut GroupRecord) -> PortResult<()> {
+        let read = match self.cloud.group(name).await {
+            Err(error) if error.kind == ErrorKind::NotFound => None,
+            read => Some(read?),
+        };
+        if let Some(mut read) = read {
+            // An uninstall must cost no pod, whoever made the surplus.
+            record.may_have_cut = true;
+            while let Some(write) = protection::give_back(record, &read, self.at) {
+                if !self.dry_run {
+                    calls::send(self.cloud, name, &write).await?;
+                }
+                write.note(record, true, self.at.now, self.at.now);
+                match write {
+                    Write::Raise { to, .. } => read.desired = to,
+                    Write::ClearFlag => record.full_protection = None,
+                    _ => {}
+                }
+                self.report.done.push(write.describe(name));
+            }
+        }
+        record.protected.clear();
+        (
+            record.protecting,
+            record.full_protection,
+            record.suspended_az_rebalance,
+        ) = (None, None, false);
         Ok(())
     }
 }

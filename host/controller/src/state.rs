@@ -1,4 +1,4 @@
-//! What outlives the process: JSON in an annotation of the status ConfigMap.
+//! What outlives the process, as JSON.
 //!
 //! This is a stored format. Fields may be added with a default, never renamed or retyped.
 
@@ -7,12 +7,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use ebbtide_model::plan::Backoff;
 use ebbtide_model::report::RemovalKind;
 use ebbtide_model::{Name, Timestamp};
-use ebbtide_planner::History;
+use ebbtide_planner::{Attempts, History};
 use serde::{Deserialize, Serialize};
 
 const VERSION: u32 = 1;
-/// An object's annotations may total 256 KiB.
-const MAX_BYTES: usize = 240 * 1024;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct State {
@@ -21,16 +19,24 @@ pub struct State {
     #[serde(default)]
     pub writer: String,
     #[serde(default)]
-    pub groups: BTreeMap<Name, GroupState>,
+    pub groups: BTreeMap<Name, GroupRecord>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub attempts: Attempts,
+    /// Earlier state was lost, and the marks on Nodes have yet to fill the gap.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub recovering: bool,
+    /// This only points to the compressed copy.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub spilled: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-pub struct GroupState {
+pub struct GroupRecord {
     #[serde(skip_serializing_if = "is_default")]
     pub raised: Option<Raise>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub floor: Option<Floor>,
+    #[serde(rename = "floor", skip_serializing_if = "is_default")]
+    pub known_size: Option<KnownSize>,
     #[serde(skip_serializing_if = "is_default")]
     pub lowered: Option<Lowering>,
     /// Since when it has had fewer live instances than desired.
@@ -41,7 +47,7 @@ pub struct GroupState {
     pub stalled: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub failure: Option<Failure>,
-    /// By instance ID, from just before the call until its Node is gone.
+    /// By instance ID, from just before the call until reads are sure to show its effect.
     #[serde(skip_serializing_if = "is_default")]
     pub terminations: BTreeMap<Name, Termination>,
     /// Instances without a Node, and the Unix second since when.
@@ -60,10 +66,21 @@ pub struct GroupState {
     /// When a request to protect was sent whose outcome we have not learnt.
     #[serde(skip_serializing_if = "is_default")]
     pub protecting: Option<Timestamp>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub arming: Option<Arming>,
+    #[serde(rename = "arming", skip_serializing_if = "is_default")]
+    pub full_protection: Option<FullProtection>,
     #[serde(skip_serializing_if = "is_default")]
     pub suspended_az_rebalance: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub last_termination: Option<Timestamp>,
+    /// How many of its instances have a Node; `None` until one has had in this cluster.
+    #[serde(skip_serializing_if = "is_default")]
+    pub nodes: Option<u32>,
+    /// No listing has yet shown that our last change of its size left no surplus.
+    #[serde(skip_serializing_if = "is_default")]
+    pub may_have_cut: bool,
+    /// Since when AWS has denied that it exists.
+    #[serde(skip_serializing_if = "is_default")]
+    pub missing_since: Option<Timestamp>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -77,7 +94,7 @@ pub struct Raise {
 /// A desired capacity that the group has reached, or been told to. For the settling time,
 /// a read below it is taken to be stale.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Floor {
+pub struct KnownSize {
     pub at: Timestamp,
     pub desired: u32,
 }
@@ -111,11 +128,11 @@ pub struct Termination {
 /// Every instance of the group is being kept protected, new ones included.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Arming {
+pub struct FullProtection {
     pub since: Timestamp,
     /// We turned on the protection of new instances.
     pub flag_is_ours: bool,
-    /// Instances that someone else had protected already, and those we have released since.
+    /// Instances that the flag does not protect: those born before it, and those released since.
     pub theirs: BTreeSet<Name>,
     /// Instances launched just before this may still arrive protected.
     pub ended: Option<Timestamp>,
@@ -131,6 +148,9 @@ impl Default for State {
             version: VERSION,
             writer: String::new(),
             groups: BTreeMap::new(),
+            attempts: Attempts::default(),
+            recovering: false,
+            spilled: false,
         }
     }
 }
@@ -146,20 +166,20 @@ impl State {
         }
     }
 
-    /// If it would be too large, leaves out timers, whose loss only delays things.
     pub fn encode(&self) -> String {
-        let mut stored = self.clone();
-        stored.groups.retain(|_, group| !is_default(group));
-        let json = |state: &Self| serde_json::to_string(state).unwrap_or_default();
-        let whole = json(&stored);
-        if whole.len() <= MAX_BYTES {
-            return whole;
-        }
-        for group in stored.groups.values_mut() {
+        serde_json::to_string(self).unwrap_or_default()
+    }
+
+    /// Leaves out what only delays things or explains them, and keeps what is owed to AWS.
+    pub fn shed(&mut self) {
+        self.attempts = Attempts::default();
+        for group in self.groups.values_mut() {
             group.nodeless.clear();
             group.removals.clear();
+            if let Some(failure) = &mut group.failure {
+                failure.backoff.message.clear();
+            }
         }
-        json(&stored)
     }
 
     pub fn termination(&self, instance: &str) -> Option<&Termination> {
@@ -169,20 +189,17 @@ impl State {
     }
 }
 
-impl GroupState {
-    pub fn is_armed(&self) -> bool {
-        self.arming
-            .as_ref()
-            .is_some_and(|arming| arming.ended.is_none())
+impl GroupRecord {
+    pub fn is_fully_protected(&self) -> bool {
+        (self.full_protection.as_ref()).is_some_and(|full| full.ended.is_none())
+    }
+
+    pub fn owns_flag(&self) -> bool {
+        (self.full_protection.as_ref()).is_some_and(|full| full.flag_is_ours)
     }
 
     pub fn has_marks(&self) -> bool {
-        !self.protected.is_empty() || self.arming.is_some() || self.suspended_az_rebalance
-    }
-
-    pub fn clear_marks(&mut self) {
-        self.protected.clear();
-        (self.protecting, self.arming, self.suspended_az_rebalance) = (None, None, false);
+        !self.protected.is_empty() || self.full_protection.is_some() || self.suspended_az_rebalance
     }
 
     /// When we last changed, or tried to change, its size.
@@ -215,30 +232,6 @@ mod tests {
             State::decode(r#"{"version": 2}"#)
                 .unwrap_err()
                 .contains("version 2")
-        );
-    }
-
-    #[test]
-    fn an_oversized_state_keeps_its_protection_records() {
-        let ids = || (0..5000).map(|n| Name::from(format!("i-{n:017x}")));
-        let group = GroupState {
-            protected: ids().collect(),
-            nodeless: [(
-                History::Unknown,
-                ids().map(|id| (id, 1_800_000_000)).collect(),
-            )]
-            .into(),
-            ..GroupState::default()
-        };
-        let state = State {
-            groups: [("web".into(), group)].into(),
-            ..State::default()
-        };
-        let json = state.encode();
-        assert!(json.len() <= MAX_BYTES);
-        assert_eq!(
-            State::decode(&json).unwrap().groups["web"].protected.len(),
-            5000
         );
     }
 }

@@ -9,6 +9,9 @@ use serde::Serialize;
 
 use crate::state::is_default;
 
+/// A ConfigMap holds 1 MiB, and the state needs its share.
+const MAX_BYTES: usize = 700 * 1024;
+
 /// Remembers when each condition last changed.
 #[derive(Default)]
 pub struct StatusWriter {
@@ -26,6 +29,8 @@ struct Document<'a> {
     message: Option<String>,
     cluster_wide: Section<'a>,
     node_groups: Vec<Section<'a>>,
+    #[serde(skip_serializing_if = "is_default")]
+    node_groups_left_out: usize,
 }
 
 #[derive(Serialize)]
@@ -142,7 +147,7 @@ impl StatusWriter {
                 },
             ]
         };
-        let document = Document {
+        let mut document = Document {
             time: now.strftime("%Y-%m-%d %H:%M:%S%.f +0000 UTC").to_string(),
             autoscaler_status: "Running",
             message: message(report),
@@ -152,9 +157,20 @@ impl StatusWriter {
                 .iter()
                 .map(|g| Section::new(Some(g), &g.nodes, section(Some(g))))
                 .collect(),
+            node_groups_left_out: 0,
         };
-        serde_saphyr::to_string(&document)
-            .unwrap_or_else(|error| format!("message: {:?}\n", error.to_string()))
+        loop {
+            let text = serde_saphyr::to_string(&document)
+                .unwrap_or_else(|error| format!("message: {:?}\n", error.to_string()));
+            let shown = document.node_groups.len();
+            if text.len() <= MAX_BYTES || shown == 0 {
+                return text;
+            }
+            document
+                .node_groups
+                .truncate(shown * MAX_BYTES / text.len() * 9 / 10);
+            document.node_groups_left_out = plan.groups.len() - document.node_groups.len();
+        }
     }
 }
 

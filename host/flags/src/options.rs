@@ -15,7 +15,6 @@ pub struct Options {
     /// A discovered group has all of these tags; `None` matches any value.
     pub discovery_tags: Vec<(String, Option<String>)>,
     pub policy: Option<PathBuf>,
-    pub namespace: Name,
     pub lease_name: Name,
     pub kubeconfig: Option<PathBuf>,
     pub api_server: Option<String>,
@@ -65,7 +64,6 @@ impl Default for Options {
             groups: Vec::new(),
             discovery_tags: Vec::new(),
             policy: None,
-            namespace: Name::new_static("kube-system"),
             lease_name: Name::new_static("cluster-autoscaler"),
             kubeconfig: None,
             api_server: None,

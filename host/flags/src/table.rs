@@ -62,7 +62,7 @@ const SOURCES: &[Flag] = &[
         "Manage the groups that have all these tags: asg:tag=KEY[=VALUE],..."),
     flag("policy", Path(|o| &mut o.policy),
         "Read the policy from this file instead of the ConfigMap ebbtide-policy"),
-    flag("namespace", Object(|o| &mut o.namespace),
+    flag("namespace", Object(|o| &mut o.settings.controller.namespace),
         "Where the ConfigMaps and the Lease live"),
     flag("kubeconfig", Path(|o| &mut o.kubeconfig),
         "Use this kubeconfig instead of $KUBECONFIG, ~/.kube/config or the pod's account"),
@@ -171,7 +171,7 @@ const RULES: &[Flag] = &[
 #[rustfmt::skip]
 const DRAINING: &[Flag] = &[
     flag("max-graceful-termination-sec", custom("SECONDS", "600", |o, v| value::count(v).map(|v| o.settings.drain.grace_bands = vec![(i32::MIN, v)])),
-        "The longest grace period that an evicted pod gets"),
+        "The longest grace period that an evicted pod gets; 0 for no cap"),
     flag("drain-priority-config", custom("LIST", "", |o, v| match v { "" => Ok(()), _ => value::grace_bands(v).map(|v| o.settings.drain.grace_bands = v) }),
         "Evict in bands, lowest priority first: PRIORITY:SECONDS,..."),
     flag("max-pod-eviction-time", Time(|o| &mut o.settings.drain.max_pod_eviction_time),

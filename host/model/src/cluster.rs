@@ -103,6 +103,13 @@ pub struct Budget {
     pub unhealthy_policy: UnhealthyPolicy,
 }
 
+impl Budget {
+    /// `namespace/name`.
+    pub fn key(&self) -> String {
+        format!("{}/{}", self.namespace, self.name)
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum UnhealthyPolicy {
     #[default]
@@ -150,6 +157,13 @@ pub struct Unreadable {
     pub object: String,
     pub concerns: Concern,
     pub cause: String,
+}
+
+impl Unreadable {
+    /// Such a Node is missing from the snapshot, so its instance seems to have none.
+    pub fn is_a_node(&self) -> bool {
+        self.object.starts_with("Node/")
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

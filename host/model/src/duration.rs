@@ -69,6 +69,11 @@ pub fn after(start: Timestamp, duration: Duration) -> Timestamp {
     start.checked_add(duration).unwrap_or(Timestamp::MAX)
 }
 
+/// `first`, doubled `doublings` times, up to `most`.
+pub fn doubled(first: Duration, doublings: u32, most: Duration) -> Duration {
+    first.saturating_mul(1 << doublings.min(31)).min(most)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -28,8 +28,15 @@ pub const STATUS_TAINT_PREFIX: &str = "status-taint.cluster-autoscaler.kubernete
 pub const UNNEEDED_SINCE: &str = "ebbtide.io/unneeded-since";
 /// Node annotation: the removal under way, as JSON. Also marks its hard taint as ours.
 pub const REMOVAL: &str = "ebbtide.io/removal";
+/// Node annotation: what we have set on its instance and group, in case the state is lost.
+pub const PROTECTION: &str = "ebbtide.io/protection";
+/// Node annotation: whose the three above are, as `namespace/status-config-map`.
+pub const INSTALL: &str = "ebbtide.io/install";
+pub const OUR_NODE_ANNOTATIONS: [&str; 4] = [UNNEEDED_SINCE, REMOVAL, PROTECTION, INSTALL];
 /// Status ConfigMap annotation: what is remembered about each group, as JSON.
 pub const GROUP_STATE: &str = "ebbtide.io/state";
+/// Status ConfigMap key: the same, compressed, when the annotation cannot take it.
+pub const STATE_OVERFLOW: &str = "state.json.gz";
 
 pub const POLICY_CONFIG_MAP: &str = "ebbtide-policy";
 pub const PRIORITY_CONFIG_MAP: &str = "cluster-autoscaler-priority-expander";

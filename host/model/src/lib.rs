@@ -16,6 +16,7 @@ pub mod ports;
 pub mod quantity;
 pub mod report;
 pub mod resources;
+pub mod retirement;
 pub mod settings;
 pub mod storage;
 pub mod text;

@@ -17,8 +17,6 @@ pub struct Node {
     pub allocatable: Resources,
     /// Ready, and without a DiskPressure or NetworkUnavailable condition.
     pub ready: bool,
-    /// The Ready condition's last transition.
-    pub ready_changed: Option<Timestamp>,
     pub created: Timestamp,
     /// It has a deletionTimestamp.
     pub deleting: bool,
@@ -39,6 +37,12 @@ impl Node {
     /// The timer that a controller left on the node.
     pub fn unneeded_since(&self) -> Option<Timestamp> {
         self.annotations.get(keys::UNNEEDED_SINCE)?.parse().ok()
+    }
+
+    /// The install whose marks it bears, if that is not `ours`. The first release named none.
+    pub fn other_install(&self, ours: &str) -> Option<&str> {
+        let named = self.annotations.get(keys::INSTALL);
+        named.filter(|install| *install != ours)
     }
 
     pub fn zone(&self) -> Option<&str> {

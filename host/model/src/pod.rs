@@ -4,9 +4,13 @@
 //! saves memory and lets indexes work per shape, but no result may depend on it.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use crate::labels::NodeSelector;
-use crate::{Labels, Name, Resources, Selector, Taint, TaintEffect, Timestamp, keys};
+use crate::{Labels, Name, Resources, Selector, Taint, TaintEffect, Timestamp, duration, keys};
+
+/// How long past its grace period a pod may take to disappear.
+const TERMINATION_SLACK: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Pod {
@@ -74,6 +78,11 @@ impl Pod {
     /// Whether the pod must leave before its node counts as empty.
     pub fn occupies_node(&self) -> bool {
         !(self.is_finished() || self.mirror || self.is_daemon())
+    }
+
+    pub fn is_stuck_terminating(&self, now: Timestamp) -> bool {
+        self.deletion
+            .is_some_and(|deadline| duration::since(deadline, now) > TERMINATION_SLACK)
     }
 
     /// Deleted and past its grace on an unready node, whose kubelet will never confirm it.

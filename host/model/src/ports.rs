@@ -68,8 +68,11 @@ pub trait Cloud: Send + Sync {
     /// The latest page of the group's history, unfinished activities included.
     async fn activities(&self, group: &str) -> PortResult<Vec<Activity>>;
 
-    /// Whether an instance refresh or an EKS node group update is replacing instances.
+    /// Whether an instance refresh is replacing instances.
     async fn is_refreshing(&self, group: &str) -> PortResult<bool>;
+
+    /// Whether EKS is updating or deleting the node group behind it, if there is one.
+    async fn is_updating(&self, group: &str) -> PortResult<bool>;
 
     /// The pending and running instances that EC2 lists with this group's tag.
     async fn running_instances(&self, group: &str) -> PortResult<Vec<Name>>;
@@ -97,6 +100,9 @@ pub trait Cluster: Send + Sync {
     /// Resolves once a pod has turned unschedulable since the last call resolved.
     async fn pod_turned_unschedulable(&self);
 
+    /// The API server's clock, rounded down to the second.
+    async fn time(&self) -> PortResult<Timestamp>;
+
     /// Read from the API server, not a cache.
     async fn node(&self, name: &str) -> PortResult<Option<Arc<Node>>>;
 
@@ -115,6 +121,9 @@ pub trait Cluster: Send + Sync {
 
     /// One request to the Eviction API, with the pod's UID as precondition.
     async fn evict(&self, pod: &Pod, grace_seconds: u32) -> PortResult<Eviction>;
+
+    /// What [`Cluster::evict`] would answer now, admission included. It changes nothing.
+    async fn evict_dry_run(&self, pod: &Pod) -> PortResult<Eviction>;
 
     /// Read from the API server, not a cache.
     async fn status(&self) -> PortResult<Option<Versioned<Status>>>;
@@ -171,6 +180,8 @@ pub struct Status {
     pub text: Option<String>,
     /// The annotation [`crate::keys::GROUP_STATE`].
     pub state: Option<String>,
+    /// The key [`crate::keys::STATE_OVERFLOW`] of `binaryData`.
+    pub overflow: Option<Vec<u8>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

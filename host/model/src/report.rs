@@ -31,6 +31,8 @@ pub struct LoopReport {
     /// False while the cluster-health brake is on.
     pub healthy: bool,
     pub in_cooldown: bool,
+    /// When the last of the waits that follow missed attempts ends.
+    pub waits_end: Option<Timestamp>,
     /// Real time, even in a simulation: taking the snapshot and planning.
     pub planning_time: Duration,
     /// Real time of the whole loop.
@@ -110,7 +112,9 @@ pub enum Happening {
     },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
 #[serde(rename_all = "camelCase")]
 pub enum RemovalKind {
     Empty,

@@ -53,6 +53,13 @@ impl Resources {
         standard.into_iter().filter(|r| r.1 != 0).chain(extended)
     }
 
+    /// One number for CPU and memory: millicores, counting 4 GiB as a core as general-purpose
+    /// instances do.
+    pub fn size(&self) -> i64 {
+        const BYTES_PER_MILLICORE: i64 = (4 << 30) / 1000;
+        (self.cpu_millis).saturating_add(self.memory_bytes / BYTES_PER_MILLICORE)
+    }
+
     pub fn add(&mut self, other: &Self) {
         self.combine(other, i64::saturating_add);
     }

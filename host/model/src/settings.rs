@@ -3,7 +3,9 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use crate::Name;
+use crate::{Name, Pod};
+
+const DEFAULT_GRACE_SECONDS: u32 = 30;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Settings {
@@ -59,7 +61,7 @@ pub struct ScaleDownSettings {
     pub delay_after_failure: Duration,
     /// Cooldowns apply per group.
     pub delay_is_local: bool,
-    /// How long a node is left alone after a drain of it failed.
+    /// How long a node is left alone after the first drain of it that failed.
     pub recheck_timeout: Duration,
     pub max_parallel_removals: u32,
     pub max_parallel_drains: u32,
@@ -86,6 +88,7 @@ pub struct RuleSettings {
 pub struct DrainSettings {
     /// `(priority, grace seconds)`, ascending. Pods leave band by band, lowest first, each
     /// in the highest band not above its priority. `--max-graceful-termination-sec` is one band.
+    /// Zero seconds is no cap.
     pub grace_bands: Vec<(i32, u32)>,
     pub max_pod_eviction_time: Duration,
     pub cordon: bool,
@@ -93,6 +96,27 @@ pub struct DrainSettings {
     pub evict_daemons_from_occupied_nodes: bool,
     pub delay_after_taint: Duration,
     pub deletion_delay_timeout: Duration,
+}
+
+impl DrainSettings {
+    /// The pod's position in `grace_bands`.
+    pub fn band(&self, pod: &Pod) -> usize {
+        let mut bands = self.grace_bands.iter();
+        let band = bands.rposition(|&(priority, _)| priority <= pod.spec.priority);
+        band.unwrap_or(0)
+    }
+
+    /// The longest that a drain lets the pod take to stop, in seconds.
+    pub fn grace_cap(&self, pod: &Pod) -> Option<u32> {
+        let &(_, seconds) = self.grace_bands.get(self.band(pod))?;
+        (seconds > 0).then_some(seconds)
+    }
+
+    /// The grace period that the pod is evicted with, in seconds.
+    pub fn grace(&self, pod: &Pod) -> u32 {
+        let own = pod.spec.grace_seconds.unwrap_or(DEFAULT_GRACE_SECONDS);
+        own.min(self.grace_cap(pod).unwrap_or(u32::MAX))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -121,6 +145,8 @@ pub struct ControllerSettings {
     pub dry_run: bool,
     /// Whether the status ConfigMap carries the status text; it always carries group state.
     pub write_status: bool,
+    /// Home of the status ConfigMap, the policy and the Lease.
+    pub namespace: Name,
     pub status_config_map: Name,
     pub record_duplicated_events: bool,
     pub protection: Protection,
@@ -128,6 +154,13 @@ pub struct ControllerSettings {
     pub suspend_az_rebalance: bool,
     /// `None` acts without a Lease.
     pub election: Option<ElectionSettings>,
+}
+
+impl ControllerSettings {
+    /// What tells this install from another in the same cluster: where it keeps its state.
+    pub fn install(&self) -> String {
+        format!("{}/{}", self.namespace, self.status_config_map)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -248,6 +281,7 @@ impl Default for ControllerSettings {
             scan_interval: Duration::from_secs(10),
             dry_run: false,
             write_status: true,
+            namespace: Name::new_static("kube-system"),
             status_config_map: Name::new_static("cluster-autoscaler-status"),
             record_duplicated_events: false,
             protection: Protection::Pinned,

@@ -4,6 +4,7 @@
 //! time: no I/O, no clock, no dependence on hash order.
 
 mod actions;
+mod attempts;
 mod memory;
 mod one_shot;
 mod scale_down;
@@ -20,8 +21,9 @@ use ebbtide_model::report::LoopReport;
 use ebbtide_model::{ClusterState, Group, Plan, Settings, Timestamp};
 use ebbtide_scheduling::Placement;
 
-pub use actions::{Actions, Continuation, Removal, Review, Stray};
-pub use memory::{GroupMemory, History, Memory, Nodeless, RemovalUnderWay};
+pub use actions::{Actions, Clearance, Continuation, Removal, Review, Stray};
+pub use attempts::{Abandoned, Attempts};
+pub use memory::{GroupMemory, History, Memory, Nodeless, RetirementUnderWay};
 pub use one_shot::plan_once;
 pub use scale_down::arrived;
 use survey::Survey;
@@ -49,7 +51,7 @@ pub struct Planned {
 
 pub fn plan(inputs: &Inputs) -> Planned {
     let survey = Survey::take(inputs);
-    let mut placement = placement_of(&survey);
+    let mut placement = placement_of(&survey, inputs.memory);
     let growth = scale_up::plan(&survey, inputs.memory, &mut placement);
     let shrinkage = scale_down::plan(inputs, &survey, &growth, &mut placement);
 
@@ -78,17 +80,16 @@ pub fn plan(inputs: &Inputs) -> Planned {
     }
 }
 
-/// Judges again the removals in [`Memory::removals`] and nothing else, for a drain that
-/// holds fresher pods than the loop saw.
-pub fn review(inputs: &Inputs) -> Vec<Review> {
-    let survey = Survey::take(inputs);
-    scale_down::review(inputs, &survey, &mut placement_of(&survey))
-}
-
-fn placement_of(survey: &Survey) -> Placement<'_> {
+/// A node that someone else is taking away has no taint of ours, and counts as it stands.
+fn placement_of<'s>(survey: &'s Survey, memory: &Memory) -> Placement<'s> {
     let cutoff = survey.facts.settings.scale_up.expendable_priority_cutoff;
     let mut placement = Placement::new(&survey.facts.cluster, cutoff);
-    for &node in &survey.leaving {
+    let cluster = &survey.facts.cluster;
+    for node in memory
+        .retirements
+        .keys()
+        .filter_map(|name| cluster.find_node(name))
+    {
         placement.close(node);
     }
     placement
@@ -105,6 +106,7 @@ impl Planned {
             nodes: self.nodes,
             healthy: self.healthy,
             in_cooldown: self.in_cooldown,
+            waits_end: None,
             planning_time: Duration::ZERO,
             loop_time: Duration::ZERO,
         }

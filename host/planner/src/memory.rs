@@ -2,32 +2,37 @@
 
 use std::collections::BTreeMap;
 
-use ebbtide_model::plan::Backoff;
-use ebbtide_model::{Labels, Name, Reason, Timestamp};
+use ebbtide_model::plan::{Backoff, Move};
+use ebbtide_model::{Name, Reason, Timestamp};
 use serde::{Deserialize, Serialize};
+
+use crate::Attempts;
 
 #[derive(Clone, Debug, Default)]
 pub struct Memory {
-    /// By node name, as are the next two.
+    /// By node name.
     pub unneeded_since: BTreeMap<Name, Timestamp>,
-    /// From the hard taint until the Node is gone.
-    pub removals: BTreeMap<Name, RemovalUnderWay>,
-    /// Nodes left alone for now because an earlier removal went wrong, and how it did.
-    pub abandoned: BTreeMap<Name, Reason>,
-    /// Namespace and labels of the pods we evicted lately.
-    pub evictions: Vec<(Name, Labels)>,
+    /// By node name, from their first check until the Node is gone or open again.
+    pub retirements: BTreeMap<Name, RetirementUnderWay>,
+    pub attempts: Attempts,
     /// When a removal last began or ended well.
     pub last_progress: Option<Timestamp>,
     pub groups: BTreeMap<Name, GroupMemory>,
+    /// Whose marks are ours. Without a controller, anyone's are.
+    pub install: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct RemovalUnderWay {
+#[derive(Clone, Debug, PartialEq)]
+pub struct RetirementUnderWay {
+    /// Where its pods were to go when it began.
+    pub moves: Vec<Move>,
     pub started: Timestamp,
+    /// Its start, until a pod is evicted.
+    pub last_eviction: Timestamp,
     /// It had pods to evict.
     pub drains: bool,
     /// Some replacements can be placed only once the Node is deleted.
-    pub pause: bool,
+    pub awaits_deletion: bool,
     /// The instance has been told to terminate, so there is no way back.
     pub committed: bool,
 }
@@ -46,11 +51,14 @@ pub struct GroupMemory {
     pub stalled: bool,
     /// A write of the desired capacity may still land, so no other may be sent.
     pub unsettled: bool,
+    /// Why reading it keeps failing. Other groups serve the pods until a read succeeds.
+    pub unreadable: Option<String>,
     pub refreshing: bool,
     /// It has had more live instances than desired for the whole settling time.
     pub lasting_surplus: bool,
     /// Live instances without a Node, by ID.
     pub nodeless: BTreeMap<Name, Nodeless>,
+    /// When one that may have run pods was last terminated.
     pub last_stray_terminated: Option<Timestamp>,
     /// What the actuator wants shown with the group, such as a missing permission.
     pub notes: Vec<Reason>,
@@ -68,7 +76,7 @@ pub struct Nodeless {
 pub enum History {
     NeverJoined,
     LostNode,
-    /// It was there before we were.
+    /// Nothing says that it was ever meant for this cluster.
     Unknown,
 }
 

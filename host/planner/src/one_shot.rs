@@ -10,7 +10,7 @@ use ebbtide_model::{
     ClusterState, Group, Instance, Lifecycle, Name, Node, Settings, Timestamp, duration, keys,
 };
 
-use crate::{Inputs, Memory, RemovalUnderWay};
+use crate::{Inputs, Memory, RetirementUnderWay};
 
 /// Labels that name a node's group, most telling first.
 const GROUP_LABELS: [&str; 6] = [
@@ -63,13 +63,15 @@ fn recall(cluster: &ClusterState, now: Timestamp) -> Memory {
         if let Some(started) =
             tainted.filter(|&at| marked || duration::since(at, now) < HARD_TAINT_LIFE)
         {
-            let removal = RemovalUnderWay {
+            let retirement = RetirementUnderWay {
+                moves: Vec::new(),
                 started,
+                last_eviction: started,
                 drains: true,
-                pause: false,
+                awaits_deletion: false,
                 committed: false,
             };
-            memory.removals.insert(node.name.clone(), removal);
+            memory.retirements.insert(node.name.clone(), retirement);
         }
     }
     memory

@@ -35,7 +35,7 @@ fn due_in(
         let waited = duration::since(nodeless.since, now);
         (waited >= settings.health.max_node_provision_time).then_some((instance, nodeless))
     });
-    let mut may_take_a_veteran = memory
+    let mut may_take_one_with_a_past = memory
         .last_stray_terminated
         .is_none_or(|at| duration::since(at, now) >= settings.controller.aws_settle_time);
     let (mut strays, mut held) = (Vec::new(), None);
@@ -43,7 +43,8 @@ fn due_in(
         if let Some(doubt) = doubt(survey, &plan.nodes, nodeless) {
             held = Some(doubt);
         } else if !memory.refreshing
-            && (nodeless.history == History::NeverJoined || std::mem::take(&mut may_take_a_veteran))
+            && (nodeless.history == History::NeverJoined
+                || std::mem::take(&mut may_take_one_with_a_past))
         {
             strays.push(Stray {
                 group: group.name.clone(),
@@ -62,28 +63,22 @@ fn due_in(
 
 /// Why the instance may be doing real work after all.
 fn doubt(survey: &Survey, counts: &NodeCounts, nodeless: &Nodeless) -> Option<String> {
-    let lacking = |counts: &NodeCounts| counts.unregistered + counts.long_unregistered;
     // Nodes on their way out may be gone by the time that this one is.
-    let most_of_group = lacking(counts) > counts.ready + counts.starting + counts.unready;
-    let most_lack_nodes = match nodeless.history {
-        History::NeverJoined => false,
-        History::LostNode => most_of_group,
-        // A lone instance is always "most" of its group, so there the cluster decides.
-        History::Unknown if lacking(counts) == 1 => {
-            let live: u32 = survey.facts.groups.iter().map(Group::live_count).sum();
-            most_of_group && lacking(&survey.counts) * 2 > live
-        }
-        History::Unknown => most_of_group,
-    };
-    if most_lack_nodes {
+    let most_lack_nodes = counts.unregistered + counts.long_unregistered
+        > counts.ready + counts.starting + counts.unready;
+    if most_lack_nodes && nodeless.history != History::NeverJoined {
         return Some(
             "most of the group has none, so it may belong to another cluster; check the \
              discovery tags, or terminate the instances yourself"
                 .into(),
         );
     }
-    let nodes = &survey.facts.cluster.nodes;
-    let unidentified = nodes.iter().find(|node| {
+    let cluster = &survey.facts.cluster;
+    if let Some(unreadable) = cluster.unreadable.iter().find(|u| u.is_a_node()) {
+        let object = &unreadable.object;
+        return Some(format!("{object} cannot be read, and may be one of them"));
+    }
+    let unidentified = cluster.nodes.iter().find(|node| {
         node.provider_id.is_empty() && duration::after(node.created, LISTING_LAG) >= nodeless.since
     })?;
     Some(format!(

@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use ebbtide_model::ClusterState;
 
+use crate::Mode;
+
 pub(crate) const MIB: usize = 1 << 20;
 
 pub const POLICY_FILE_BYTES: usize = MIB;
@@ -30,7 +32,7 @@ pub const LOG_LINES: u32 = 20;
 pub const MESSAGE_BYTES: usize = 1024;
 pub const CODE_BYTES: usize = 64;
 
-/// The Lease is not renewed while a plugin runs, and by default it lapses after 15 s.
+/// For one plugin, on any cluster. Pending pods wait for the loop to end.
 const LONGEST_LOOP: Duration = Duration::from_secs(8);
 
 pub fn compile_time(component_bytes: usize) -> Duration {
@@ -56,6 +58,15 @@ impl Allowance {
             fuel: 500_000_000 + 1_000_000 * nodes + 200_000 * pods,
             time: Duration::from_micros(5_000_000 + 100 * (nodes + pods)).min(LONGEST_LOOP),
             output_bytes: MIB + (2048 * nodes + 512 * pods) as usize,
+        }
+    }
+
+    /// What all plugins of one mode may take together. One enforcing plugin that runs out of
+    /// time leaves as much again to the others, and shadows take nothing from those.
+    pub fn shared_time(&self, mode: Mode) -> Duration {
+        match mode {
+            Mode::Enforce => 2 * self.time,
+            Mode::Shadow => self.time,
         }
     }
 }

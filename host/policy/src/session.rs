@@ -8,7 +8,7 @@ use ebbtide_model::policy::{
 };
 use ebbtide_model::{NodeId, Reason};
 
-use crate::sandbox::{Failure, Instance};
+use crate::sandbox::{Failure, Instance, SharedTime};
 use crate::shadow::Shadow;
 use crate::{Mode, Plugin, Role};
 
@@ -24,11 +24,13 @@ pub type Answers<'a, T> = Vec<(&'a str, T)>;
 impl<'a> Conversation<'a> {
     pub fn new(plugins: &'a [Plugin], facts: Arc<Facts>) -> Self {
         let (mut enforcing, mut shadows) = (Vec::new(), Vec::new());
+        let enforcing_time = SharedTime::new(Mode::Enforce, &facts.cluster);
+        let shadow_time = SharedTime::new(Mode::Shadow, &facts.cluster);
         for plugin in plugins {
-            let instance = Instance::new(plugin, facts.clone());
+            let instance = |time: &SharedTime| Instance::new(plugin, facts.clone(), time.clone());
             match plugin.mode {
-                Mode::Enforce => enforcing.push(instance),
-                Mode::Shadow => shadows.push(Shadow::new(instance, enforcing.len())),
+                Mode::Enforce => enforcing.push(instance(&enforcing_time)),
+                Mode::Shadow => shadows.push(Shadow::new(instance(&shadow_time), enforcing.len())),
             }
         }
         Self {
@@ -160,10 +162,14 @@ pub fn all_name<'a>(node: NodeId, choices: impl Iterator<Item = &'a Vec<NodeId>>
 }
 
 fn failed(plugin: &Plugin, failure: &Failure) -> Reason {
+    let advice = match failure {
+        Failure::SharedTime { .. } => "fix the slowest of them, or take it out of the policy",
+        _ => "fix it, or take it out of the policy",
+    };
     Reason {
         code: PLUGIN_FAILED.into(),
         plugin: plugin.name.clone(),
         object: format!("Plugin/{}", plugin.name),
-        message: format!("the plugin {failure}; fix it, or take it out of the policy"),
+        message: format!("the plugin {failure}; {advice}"),
     }
 }

@@ -10,7 +10,7 @@ use ebbtide_model::policy::{Facts, Policy, Session, SoftTaintOffer};
 use ebbtide_model::{Name, NodeId};
 use serde_json::{Map, Value};
 
-use crate::sandbox::{Failure, Instance, empty_facts};
+use crate::sandbox::{Failure, Instance};
 use crate::session::Conversation;
 use crate::{Component, Loader, Mode, Result, Role, builtin, refuse, suggest};
 
@@ -38,8 +38,7 @@ impl Plugin {
             mode,
             settings: json,
         };
-        let started = Instance::new(&plugin, empty_facts()).start();
-        match started {
+        match Instance::try_settings(&plugin) {
             Ok(()) => Ok(plugin),
             Err(Failure::Settings(cause)) => refuse!(
                 "settings: {cause}{}",

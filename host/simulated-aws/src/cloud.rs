@@ -234,6 +234,11 @@ impl Cloud for SimulatedCloud {
         Ok(truth.refreshing)
     }
 
+    /// Only groups that are served over the wire can have a node group.
+    async fn is_updating(&self, _: &str) -> PortResult<bool> {
+        Ok(false)
+    }
+
     async fn running_instances(&self, group: &str) -> PortResult<Vec<Name>> {
         let truth = self.truth(Action::DescribeInstances, group).await?;
         Ok(truth.running.clone())

@@ -10,7 +10,8 @@ use crate::world::Scene;
 pub enum Intent<'a> {
     EditNode(&'a Node, &'a NodeEdit),
     DeleteNode(&'a Node),
-    Evict(&'a Pod),
+    /// With its grace period in seconds.
+    Evict(&'a Pod, u32),
     Aws(Write),
     SaveState,
 }
@@ -22,7 +23,7 @@ impl Intent<'_> {
             Self::EditNode(_, edit) if adds(edit, keys::SOFT_TAINT) => WriteKind::SoftTaint,
             Self::EditNode(..) => WriteKind::EditNode,
             Self::DeleteNode(_) => WriteKind::DeleteNode,
-            Self::Evict(_) => WriteKind::Evict,
+            Self::Evict(..) => WriteKind::Evict,
             Self::Aws(Write::SetDesiredCapacity { .. }) => WriteKind::SetDesiredCapacity,
             Self::Aws(Write::Terminate { .. }) => WriteKind::Terminate,
             Self::Aws(Write::SetProtection { on: true, .. }) => WriteKind::Protect,
@@ -36,7 +37,7 @@ impl Intent<'_> {
     pub fn node(&self, scene: &Scene) -> Option<Name> {
         match self {
             Self::EditNode(node, _) | Self::DeleteNode(node) => Some(node.name.clone()),
-            Self::Evict(pod) => pod.node.clone(),
+            Self::Evict(pod, _) => pod.node.clone(),
             Self::Aws(Write::Terminate { instance, .. }) => Some(scene.node_name(instance)),
             Self::Aws(Write::SetProtection { instances, .. }) => {
                 Some(scene.node_name(instances.first()?))
@@ -51,7 +52,7 @@ impl Intent<'_> {
         match self {
             Self::EditNode(_, edit) => (node(), describe_edit(edit)),
             Self::DeleteNode(_) => (node(), String::new()),
-            Self::Evict(pod) => (pod.key(), format!("from {}", node())),
+            Self::Evict(pod, _) => (pod.key(), format!("from {}", node())),
             Self::SaveState => Default::default(),
             Self::Aws(Write::Terminate { decrement, .. }) => {
                 (node(), format!("decrement={decrement}"))

@@ -21,6 +21,6 @@ mod time;
 mod world;
 
 pub use report::Report;
-pub use runner::{Progress, run};
+pub use runner::{Progress, run, run_altered};
 pub use scenario::{DEFAULT_SCENARIO, Scenario, ScenarioError};
 pub use sweep::{SeedFailure, Sweep, sweep};

@@ -136,7 +136,12 @@ impl Recorder {
     pub fn into_report(self, scene: &Scene, findings: Findings) -> Report {
         let hours = |time: Duration| (time.as_secs_f64() / 36.0).round() / 100.0;
         let peak = |sizes: &Vec<GroupSize>| sizes.iter().map(|size| size.instances).max();
+        let mut pods_lost_by_cause = BTreeMap::new();
+        for loss in findings.losses.iter().filter(|loss| loss.pods > 0) {
+            *pods_lost_by_cause.entry(loss.cause).or_default() += loss.pods;
+        }
         let totals = Totals {
+            pods_lost_by_cause,
             node_hours: hours(self.node_time),
             peak_node_hours: hours(scene.now * self.sizes.iter().filter_map(peak).sum::<u32>()),
             pending_seconds: scene.kube.waits().sum::<Duration>().as_secs(),

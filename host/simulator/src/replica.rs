@@ -14,30 +14,38 @@ use crate::policy::Policies;
 use crate::ports::{Ports, Stage};
 use crate::world::ProcessId;
 
+/// What each process is made of.
+pub struct Build<'a> {
+    pub policy: Arc<dyn Policy>,
+    pub alter: &'a (dyn Fn(&mut Controller) + Sync),
+}
+
 pub struct Replica {
     id: ProcessId,
     task: JoinHandle<()>,
 }
 
 impl Replica {
-    pub fn start(stage: &Arc<Stage>, policy: &Arc<dyn Policy>) -> Self {
+    pub fn start(stage: &Arc<Stage>, build: &Build) -> Self {
         let id = stage.world().scene.start_process();
         let ports = Arc::new(Ports::new(stage.clone(), id));
         let world = &mut *stage.world();
         let process = &world.scene.processes[id];
-        let controller = Controller {
+        let mut controller = Controller {
             cluster: ports.clone(),
             cloud: ports.clone(),
-            clock: stage.clock.clone(),
+            clock: ports.clone(),
+            planner: ports.clone(),
             policy: Arc::new(Policies {
                 stage: stage.clone(),
-                real: policy.clone(),
+                real: build.policy.clone(),
             }),
             observer: ports,
             settings: world.scene.settings.clone(),
             identity: process.identity.to_string(),
             seed: world.rng.u64(..),
         };
+        (build.alter)(&mut controller);
         let run = controller.run(process.shutdown.clone());
         Self {
             id,
@@ -46,7 +54,7 @@ impl Replica {
     }
 
     /// As a kubelet would: notices an exit, and starts a successor when its time has come.
-    pub fn supervise(&mut self, stage: &Arc<Stage>, policy: &Arc<dyn Policy>) {
+    pub fn supervise(&mut self, stage: &Arc<Stage>, build: &Build) {
         let mut guard = stage.world();
         let world = &mut *guard;
         let now = world.scene.now;
@@ -67,7 +75,7 @@ impl Replica {
         drop(guard);
         self.task.abort();
         if replaced_at <= now {
-            *self = Self::start(stage, policy);
+            *self = Self::start(stage, build);
         }
     }
 }

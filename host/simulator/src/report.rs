@@ -1,6 +1,7 @@
 //! What a simulation found. Its JSON form is a public format: fields may be added, never
 //! changed. Times are seconds since the start. Messages hold users' text unescaped.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
@@ -24,7 +25,7 @@ pub struct Report {
     pub totals: Totals,
     /// Empty if every check held.
     pub violations: Vec<Violation>,
-    /// What no autoscaler could have prevented.
+    /// Losses that were not Ebbtide's doing.
     pub unavoidable: Vec<Loss>,
     pub timeline: Vec<Entry>,
     pub groups: Vec<GroupHistory>,
@@ -80,6 +81,8 @@ pub struct Totals {
     pub pods_killed: u32,
     /// Pods that lost their node to something in [`Report::unavoidable`].
     pub pods_lost_unavoidably: u32,
+    /// The same, by cause.
+    pub pods_lost_by_cause: BTreeMap<LossCause, u32>,
     pub loops: u32,
     pub failed_loops: u32,
 }
@@ -210,6 +213,10 @@ pub enum Rule {
     Converges,
     /// Under constant load no group's size keeps changing direction.
     Steady,
+    /// G9: no harm is done, and no node bought, in vain.
+    Futile,
+    /// The controller's own guard had nothing to veto.
+    Guard,
 }
 
 impl fmt::Display for Violation {
@@ -233,13 +240,26 @@ pub struct Loss {
 pub enum LossCause {
     /// A Spot interruption, a health replacement, a refresh or someone else's termination.
     ForeignTermination,
-    /// AZRebalance took an instance that held no pinned pod, or before it could be protected.
+    /// AZRebalance levelled zones that no termination of Ebbtide's had made uneven.
     Rebalance,
     /// Someone else lowered the desired capacity, and AWS chose.
     ForeignScaleIn,
     NodeDeleted,
     /// Something changed between Ebbtide's last read and its write.
     Race,
+}
+
+impl LossCause {
+    /// Completes "lost to".
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::ForeignTermination => "terminations by others",
+            Self::Rebalance => "AZRebalance",
+            Self::ForeignScaleIn => "sizes lowered by others",
+            Self::NodeDeleted => "deleted Nodes",
+            Self::Race => "races",
+        }
+    }
 }
 
 /// `07:05:00` for 25,500 seconds.

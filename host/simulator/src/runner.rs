@@ -3,11 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use ebbtide_controller::Controller;
 use ebbtide_model::Settings;
 use ebbtide_model::policy::Policy;
 
 use crate::ports::Stage;
-use crate::replica::Replica;
+use crate::replica::{Build, Replica};
 use crate::time::TICK;
 use crate::{Report, Scenario};
 
@@ -28,6 +29,33 @@ pub fn run(
     policy: Arc<dyn Policy>,
     progress: impl FnMut(Progress) + Send,
 ) -> Report {
+    run_build(
+        scenario,
+        settings,
+        Build {
+            policy,
+            alter: &|_| {},
+        },
+        progress,
+    )
+}
+
+/// Plays it with a controller that `alter` has tampered with, to see the checkers object.
+pub fn run_altered(
+    scenario: &Scenario,
+    settings: Settings,
+    policy: Arc<dyn Policy>,
+    alter: &(dyn Fn(&mut Controller) + Sync),
+) -> Report {
+    run_build(scenario, settings, Build { policy, alter }, |_| {})
+}
+
+fn run_build(
+    scenario: &Scenario,
+    settings: Settings,
+    build: Build,
+    progress: impl FnMut(Progress) + Send,
+) -> Report {
     let scenario = Arc::new(scenario.clone());
     let in_virtual_time = || {
         let runtime = tokio::runtime::Builder::new_current_thread()
@@ -35,7 +63,7 @@ pub fn run(
             .start_paused(true)
             .build()
             .expect("a runtime without I/O needs nothing from the system");
-        runtime.block_on(play(scenario, settings, policy, progress))
+        runtime.block_on(play(scenario, settings, build, progress))
     };
     let outcome = std::thread::scope(|scope| scope.spawn(in_virtual_time).join());
     outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
@@ -44,18 +72,18 @@ pub fn run(
 async fn play(
     scenario: Arc<Scenario>,
     settings: Settings,
-    policy: Arc<dyn Policy>,
+    build: Build<'_>,
     mut progress: impl FnMut(Progress),
 ) -> Report {
     let stage = Arc::new(Stage::new(scenario.clone(), settings));
-    let start = |_| Replica::start(&stage, &policy);
+    let start = |_| Replica::start(&stage, &build);
     let mut replicas: Vec<Replica> = (0..scenario.replicas).map(start).collect();
     let of_seconds = scenario.duration.as_secs();
     let mut now = Duration::ZERO;
     loop {
         stage.world().tick(now);
         for replica in &mut replicas {
-            replica.supervise(&stage, &policy);
+            replica.supervise(&stage, &build);
         }
         if now.as_secs().is_multiple_of(PROGRESS_EVERY) {
             progress(Progress {

@@ -81,6 +81,9 @@ impl Sweep {
             .max(more.longest_pending_seconds);
         sum.pods_killed += more.pods_killed;
         sum.pods_lost_unavoidably += more.pods_lost_unavoidably;
+        for (&cause, pods) in &more.pods_lost_by_cause {
+            *sum.pods_lost_by_cause.entry(cause).or_default() += pods;
+        }
         sum.loops += more.loops;
         sum.failed_loops += more.failed_loops;
         for loss in &report.unavoidable {

@@ -71,9 +71,13 @@ pub fn totals(totals: &Totals) -> [Total; 4] {
     let peak = units::trimmed(totals.peak_node_hours, 1);
     let removed = counted(totals.nodes_removed, "node");
     let longest = units::span(totals.longest_pending_seconds);
+    let causes = totals.pods_lost_by_cause.iter();
+    let causes: Vec<_> = causes
+        .map(|(cause, pods)| format!("{pods} to {}", cause.words()))
+        .collect();
     let lost = match totals.pods_lost_unavoidably {
         0 => "without an eviction".to_owned(),
-        pods => format!("{pods} more lost to causes that no autoscaler can stop"),
+        pods => format!("{pods} more were lost: {}", causes.join(", ")),
     };
     [
         total(

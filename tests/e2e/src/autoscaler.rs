@@ -123,10 +123,13 @@ impl Autoscaler {
 
 /// The binary, with an environment in which it can find no AWS but the fleet's.
 pub fn command(name: &str, fleet: &Fleet) -> Command {
-    let mut command = Command::new(&*BINARY);
+    let mut command = command_without_aws();
+    command.envs(fleet.server.env(name)).env("HOSTNAME", name);
     command
-        .env_clear()
-        .envs(fleet.server.env(name))
-        .env("HOSTNAME", name);
+}
+
+pub fn command_without_aws() -> Command {
+    let mut command = Command::new(&*BINARY);
+    command.env_clear().env("AWS_EC2_METADATA_DISABLED", "true");
     command
 }

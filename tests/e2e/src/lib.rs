@@ -6,6 +6,7 @@
 
 pub mod autoscaler;
 mod control_plane;
+mod empty_cluster;
 pub mod fleet;
 mod kubelet;
 pub mod objects;
@@ -14,6 +15,7 @@ mod requests;
 mod wait;
 
 pub use control_plane::{ControlPlane, Options};
+pub use empty_cluster::EmptyCluster;
 pub use kubelet::LEAVE_ALONE;
 pub use process::{Process, free_port, tool};
 pub use wait::{wait_for, wait_within};

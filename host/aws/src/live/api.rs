@@ -18,6 +18,8 @@ use crate::shapes::{
 };
 
 const NAMES_PER_CALL: usize = 50;
+/// Of one listing: enough for 20,000 groups. Endless pages would hold up the loop.
+const MOST_PAGES: usize = 200;
 
 pub struct Api {
     pub autoscaling: aws_sdk_autoscaling::Client,
@@ -52,13 +54,17 @@ struct Tokens {
 impl Tokens {
     fn follow(&mut self, action: &str, token: Option<&str>) -> PortResult<bool> {
         self.next = token.filter(|token| !token.is_empty()).map(str::to_owned);
-        match &self.next {
-            Some(token) if !self.seen.insert(token.clone()) => {
-                let message = format!("{action}: its pages go round in a circle");
-                Err(PortError::new(ErrorKind::Unknown, message))
-            }
-            next => Ok(next.is_some()),
-        }
+        let Some(token) = &self.next else {
+            return Ok(false);
+        };
+        let message = if !self.seen.insert(token.clone()) {
+            format!("{action}: its pages go round in a circle")
+        } else if self.seen.len() >= MOST_PAGES {
+            format!("{action}: it has more than {MOST_PAGES} pages")
+        } else {
+            return Ok(true);
+        };
+        Err(PortError::new(ErrorKind::Unknown, message))
     }
 }
 

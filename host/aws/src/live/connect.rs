@@ -10,6 +10,7 @@ use aws_config::{BehaviorVersion, Region, SdkConfig};
 
 use super::api::Api;
 use super::lookups::Lookups;
+use super::whole_replies::WholeReplies;
 use super::{AwsCloud, cloud_config};
 use crate::Selection;
 
@@ -78,7 +79,7 @@ impl AwsCloud {
             })?,
         };
         macro_rules! client {
-            ($sdk:ident, $service:literal, $retries:expr) => {{
+            ($sdk:ident, $service:literal, $retries:expr $(, $check:expr)?) => {{
                 let retries: RetryConfig = $retries;
                 // The whole operation also covers fetching credentials and waits between tries.
                 let timeouts = TimeoutConfig::builder()
@@ -86,6 +87,7 @@ impl AwsCloud {
                     .operation_attempt_timeout(config.timeout)
                     .operation_timeout(config.timeout * retries.max_attempts().min(2));
                 let mut builder = $sdk::config::Builder::from(shared)
+                    $(.interceptor($check))?
                     .retry_config(retries)
                     .timeout_config(timeouts.build());
                 let mut overrides = overrides.iter();
@@ -102,9 +104,14 @@ impl AwsCloud {
             retries.with_initial_backoff(config.timeout / 20)
         };
         let api = Arc::new(Api {
-            autoscaling: client!(aws_sdk_autoscaling, "autoscaling", reads()),
-            writer: client!(aws_sdk_autoscaling, "autoscaling", RetryConfig::disabled()),
-            ec2: client!(aws_sdk_ec2, "ec2", reads()),
+            autoscaling: client!(aws_sdk_autoscaling, "autoscaling", reads(), WholeReplies),
+            writer: client!(
+                aws_sdk_autoscaling,
+                "autoscaling",
+                RetryConfig::disabled(),
+                WholeReplies
+            ),
+            ec2: client!(aws_sdk_ec2, "ec2", reads(), WholeReplies),
             eks: client!(aws_sdk_eks, "eks", reads()),
             on_call: config.on_call,
         });

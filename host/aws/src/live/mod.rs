@@ -9,6 +9,7 @@ mod doctor;
 mod errors;
 mod from_sdk;
 mod lookups;
+mod whole_replies;
 mod writes;
 
 use std::collections::BTreeMap;
@@ -63,26 +64,6 @@ impl AwsCloud {
         let absent = || format!("the Auto Scaling group {name:?} does not exist");
         found.ok_or_else(|| PortError::new(ErrorKind::NotFound, absent()))
     }
-
-    async fn is_nodegroup_updating(&self, group: &str) -> PortResult<bool> {
-        let known = lock(&self.owners).get(group).cloned();
-        let owner = match known {
-            Some(owner) => owner,
-            None => owner(&self.describe(group).await?).1,
-        };
-        let Some((cluster, name)) = owner else {
-            return Ok(false);
-        };
-        match self.api.nodegroup(&cluster, &name).await {
-            Ok(nodegroup) => Ok(matches!(
-                nodegroup.status.as_deref(),
-                Some("UPDATING" | "DELETING")
-            )),
-            // Tags outlive their node group, and get copied to groups that never had one.
-            Err(error) if error.kind == ErrorKind::NotFound => Ok(false),
-            Err(error) => Err(error),
-        }
-    }
 }
 
 fn owner(group: &AutoScalingGroup) -> (String, Option<(String, String)>) {
@@ -117,16 +98,27 @@ impl Cloud for AwsCloud {
         self.api.activities(group).await
     }
 
-    /// One yes is enough. A denial is reported only if nothing else went wrong, since callers
-    /// go on without a right but wait after a failure.
     async fn is_refreshing(&self, group: &str) -> PortResult<bool> {
-        match tokio::join!(
-            self.api.has_active_refresh(group),
-            self.is_nodegroup_updating(group)
-        ) {
-            (Ok(true), _) | (_, Ok(true)) => Ok(true),
-            (Err(denied), Err(other)) if denied.kind == ErrorKind::Denied => Err(other),
-            (refresh, update) => refresh.and(update),
+        self.api.has_active_refresh(group).await
+    }
+
+    async fn is_updating(&self, group: &str) -> PortResult<bool> {
+        let known = lock(&self.owners).get(group).cloned();
+        let owner = match known {
+            Some(owner) => owner,
+            None => owner(&self.describe(group).await?).1,
+        };
+        let Some((cluster, name)) = owner else {
+            return Ok(false);
+        };
+        match self.api.nodegroup(&cluster, &name).await {
+            Ok(nodegroup) => Ok(matches!(
+                nodegroup.status.as_deref(),
+                Some("UPDATING" | "DELETING")
+            )),
+            // Tags outlive their node group, and get copied to groups that never had one.
+            Err(error) if error.kind == ErrorKind::NotFound => Ok(false),
+            Err(error) => Err(error),
         }
     }
 

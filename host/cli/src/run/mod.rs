@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use ebbtide_controller::Controller;
+use ebbtide_controller::{Controller, ThreadPlanner};
 use ebbtide_flags::Options;
 use ebbtide_model::ports::SystemClock;
 use ebbtide_policy::Reloader;
@@ -72,6 +72,7 @@ async fn start(options: Options) -> Result<Controller> {
         cloud: account.port(),
         clock: Arc::new(SystemClock),
         policy,
+        planner: Arc::new(ThreadPlanner),
         observer: monitor,
         settings,
         identity,

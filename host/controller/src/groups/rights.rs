@@ -1,13 +1,14 @@
 //! Permissions beyond the Cluster Autoscaler's IAM policy. Without one, its feature is off,
 //! the group says so, and the call is tried again now and then.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use ebbtide_model::ports::{ErrorKind, PortError, PortResult};
-use ebbtide_model::{Name, Reason, Timestamp, duration};
+use ebbtide_model::ports::ErrorKind;
+use ebbtide_model::{Reason, Timestamp, duration};
 
 use super::object;
-use crate::term::Term;
+use crate::clock::Moment;
 
 const FIRST_RETRY: Duration = Duration::from_mins(1);
 const LONGEST_RETRY: Duration = Duration::from_mins(8);
@@ -18,19 +19,14 @@ pub enum Right {
     ProtectNew,
     ListInstances,
     SeeRefreshes,
+    SeeUpdates,
     SuspendRebalance,
 }
 
-pub struct Denial {
-    at: Timestamp,
-    wait: Duration,
-}
-
 impl Right {
-    /// The IAM action, and what is lost without it.
-    fn describe(self) -> (&'static str, &'static str) {
+    pub fn missing(self) -> String {
         const LEFT_STANDING: &str = "capacity that will not come is left standing";
-        match self {
+        let (action, loss) = match self {
             Self::Protect => (
                 "autoscaling:SetInstanceProtection",
                 "AWS may terminate nodes with pinned pods",
@@ -41,62 +37,62 @@ impl Right {
                 "autoscaling:DescribeInstanceRefreshes",
                 "a refresh is only inferred from activities",
             ),
+            Self::SeeUpdates => (
+                "eks:DescribeNodegroup",
+                "an update of the node group goes unnoticed",
+            ),
             Self::SuspendRebalance => (
                 "autoscaling:SuspendProcesses and ResumeProcesses",
                 "AZRebalance is left as it is",
             ),
-        }
+        };
+        format!("without {action}, {loss}; grant it in IAM")
     }
 }
 
-/// False for a while after a denial.
-pub fn may_try(term: &Term, group: &Name, right: Right) -> bool {
-    term.with_watch(group, |watch| {
-        watch
-            .denials
+#[derive(Default)]
+pub struct Rights(BTreeMap<Right, Refusal>);
+
+#[derive(Default)]
+struct Refusal {
+    count: u32,
+    retry: Timestamp,
+    is_denial: bool,
+}
+
+impl Rights {
+    pub fn may_try(&self, right: Right, at: Moment) -> bool {
+        self.0
             .get(&right)
-            .is_none_or(|denial| duration::since(denial.at, term.now()) >= denial.wait)
-    })
-}
-
-/// Puts off the next try, for longer each time.
-pub fn hold_off(term: &Term, group: &Name, right: Right) {
-    let at = term.now();
-    term.with_watch(group, |watch| {
-        let last = watch.denials.get(&right);
-        let wait = last.map_or(FIRST_RETRY, |last| (last.wait * 2).min(LONGEST_RETRY));
-        watch.denials.insert(right, Denial { at, wait });
-    });
-}
-
-/// Makes a call that needs `right` and is harmless to repeat.
-pub async fn exercise<T, F>(
-    term: &Term<'_>,
-    group: &Name,
-    right: Right,
-    call: impl Fn() -> F,
-) -> PortResult<T>
-where
-    F: Future<Output = PortResult<T>>,
-{
-    let (action, loss) = right.describe();
-    let missing = || format!("without {action}, {loss}; grant it in IAM");
-    if !may_try(term, group, right) {
-        return Err(PortError::new(ErrorKind::Denied, missing()));
+            .is_none_or(|refusal| refusal.retry <= at.now)
     }
-    let result = term.patiently(|| term.fence.pass(call())).await;
-    match &result {
-        Ok(_) => term.with_watch(group, |watch| {
-            watch.denials.remove(&right);
-            watch.notes.remove(action);
-        }),
-        Err(error) if error.kind == ErrorKind::Denied => {
-            hold_off(term, group, right);
-            let note = Reason::host("MissingPermission", object(group), missing());
-            term.with_watch(group, |watch| watch.notes.insert(action, note));
-            term.announcer.warn(format!("group {group}: {}", missing()));
+
+    pub fn withheld(&self, at: Moment) -> BTreeSet<Right> {
+        self.0
+            .keys()
+            .copied()
+            .filter(|&right| !self.may_try(right, at))
+            .collect()
+    }
+
+    /// Learns from a call that needed the right. Returns whether it was denied.
+    pub fn learn(&mut self, right: Right, error: Option<ErrorKind>, at: Moment) -> bool {
+        let is_denial = error == Some(ErrorKind::Denied);
+        // A group that refuses its flag, as for a broken launch template, will go on doing so.
+        if is_denial || (right, error) == (Right::ProtectNew, Some(ErrorKind::Refused)) {
+            let refusal = self.0.entry(right).or_default();
+            refusal.retry = at.after(duration::doubled(FIRST_RETRY, refusal.count, LONGEST_RETRY));
+            (refusal.count, refusal.is_denial) = (refusal.count.saturating_add(1), is_denial);
+        } else if error.is_none() {
+            self.0.remove(&right);
         }
-        Err(_) => {}
+        is_denial
     }
-    result
+
+    pub fn notes(&self, group: &str) -> impl Iterator<Item = Reason> {
+        let denied = self.0.iter().filter(|(_, refusal)| refusal.is_denial);
+        denied.map(move |(right, _)| {
+            Reason::host("MissingPermission", object(group), right.missing())
+        })
+    }
 }

@@ -213,10 +213,13 @@ pub fn lowering(group: &Group, to: u32, activities: &[Activity]) -> Check {
         || activities
             .iter()
             .any(|a| a.kind == ActivityKind::Launch && a.status == ActivityStatus::Open);
-    let armed = group.protects_new_instances && group.live().all(|i| i.protected);
-    require(armed && !launching, "G2", group_object(group), || {
-        "it is launching, or not fully protected".into()
-    })?;
+    let is_protected = group.protects_new_instances && group.live().all(|i| i.protected);
+    require(
+        is_protected && !launching,
+        "G2",
+        group_object(group),
+        || "it is launching, or not fully protected".into(),
+    )?;
     require(
         to >= group.min.max(group.live_count()),
         "G4",

@@ -78,7 +78,8 @@ fn removal(node: u32, to: Option<u32>) -> Removal {
         instance: format!("i-{node}").into(),
         kind: RemovalKind::Underutilized,
         moves: to.map(|to| (PodId(node), NodeId(to))).into_iter().collect(),
-        pause: false,
+        cause: Default::default(),
+        awaits_deletion: false,
     }
 }
 
@@ -154,20 +155,23 @@ fn a_scale_up_goes_up_and_stays_in_bounds() {
 }
 
 #[test]
-fn a_lowering_needs_an_armed_group_at_rest() {
-    let armed = Group {
+fn a_lowering_needs_a_fully_protected_group_at_rest() {
+    let protected = Group {
         desired: 5,
         ..group(0)
     };
-    assert_eq!(lowering(&armed, 4, &[]), Ok(()));
-    assert_vetoed(lowering(&armed, 3, &[]), "below its minimum or its size");
+    assert_eq!(lowering(&protected, 4, &[]), Ok(()));
+    assert_vetoed(
+        lowering(&protected, 3, &[]),
+        "below its minimum or its size",
+    );
     let spoilers: [fn(&mut Group); 3] = [
         |group| group.protects_new_instances = false,
         |group| group.instances[0].protected = false,
         |group| group.instances[0].lifecycle = Lifecycle::Pending,
     ];
     for spoil in spoilers {
-        let mut group = armed.clone();
+        let mut group = protected.clone();
         spoil(&mut group);
         assert_vetoed(lowering(&group, 4, &[]), "G2");
     }

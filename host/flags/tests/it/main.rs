@@ -20,7 +20,7 @@ fn the_arguments_of_the_cluster_autoscalers_chart_pass_without_a_warning() {
          --logtostderr=true --stderrthreshold=info --v=4",
     );
     assert_eq!(options.warnings, [""; 0]);
-    assert_eq!(options.namespace, "autoscaling");
+    assert_eq!(options.settings.controller.namespace, "autoscaling");
     let (name, min, max) = ("web:blue".into(), 1, 10);
     assert_eq!(options.groups, [Bounds { name, min, max }]);
     assert_eq!(

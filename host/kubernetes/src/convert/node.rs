@@ -27,7 +27,6 @@ pub fn node(node: &wire::Node, interner: &mut Interner) -> Node {
         capacity: status.capacity.resources(),
         allocatable: allocatable.resources(),
         ready: holds("Ready") && !holds("DiskPressure") && !holds("NetworkUnavailable"),
-        ready_changed: condition("Ready").and_then(|c| c.last_transition_time),
         created: metadata.creation_timestamp.unwrap_or_default(),
         deleting: metadata.deletion_timestamp.is_some(),
     }

@@ -4,10 +4,11 @@ use std::error::Error;
 use std::pin::pin;
 use std::time::Duration;
 
-use ebbtide_model::Name;
 use ebbtide_model::ports::{ErrorKind, PortError};
+use ebbtide_model::{Name, Timestamp};
 use futures::{AsyncBufRead, AsyncReadExt};
 use http::{Method, Request, header};
+use jiff::fmt::rfc2822::DateTimeParser;
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -124,6 +125,26 @@ impl Api {
         let request = request(call, Method::GET, path, None)?;
         let reply = self.client.request_text(request);
         self.bounded(call, within, reply).await
+    }
+
+    /// The server's clock. It dates every reply, so a refusal serves as well.
+    pub async fn time(&self) -> Result<Timestamp, Failure> {
+        let call = "read the API server's clock";
+        let request = request(call, Method::GET, "/version", None)?;
+        let exchange = async {
+            let (head, body) = self
+                .client
+                .send(request.map(Into::into))
+                .await?
+                .into_parts();
+            // An unread body would cost the connection.
+            body.collect_bytes().await?;
+            Ok(head.headers)
+        };
+        let headers = self.bounded(call, CALL_TIMEOUT, exchange).await?;
+        let date = headers.get(header::DATE);
+        date.and_then(|date| DateTimeParser::new().parse_timestamp(date).ok())
+            .ok_or_else(|| Failure::new(call, "its reply has no readable Date header"))
     }
 
     /// `None` if there is no such object.

@@ -23,7 +23,12 @@ const GRACE: Duration = Duration::from_secs(60);
 
 enum Health {
     Live,
-    Failing { since: Instant, failure: Failure },
+    Failing {
+        since: Instant,
+        failure: Failure,
+    },
+    /// Its watcher is gone, so its table will never change again.
+    Stopped,
 }
 
 #[derive(Default)]
@@ -57,6 +62,10 @@ impl Cache {
                     return Err(PortError::new(ErrorKind::Busy, message));
                 }
                 Some(Health::Live) => {}
+                Some(Health::Stopped) => {
+                    let message = format!("the watch of {} has stopped for good", kind.resource());
+                    return Err(PortError::new(ErrorKind::Unknown, message));
+                }
                 Some(Health::Failing { since, failure }) => {
                     let gap = kind_gap(kind, failure)?;
                     if failure.is_lasting() || since.elapsed() > GRACE {
@@ -83,9 +92,17 @@ impl Cache {
             since: failing_since.unwrap_or_else(Instant::now),
             failure: failure.clone(),
         });
+        self.record_health(&mut state, kind, health);
+        failing_since.is_some()
+    }
+
+    pub fn set_stopped(&self, kind: Kind) {
+        self.record_health(&mut self.state(), kind, Health::Stopped);
+    }
+
+    fn record_health(&self, state: &mut State, kind: Kind, health: Health) {
         state.health.insert(kind, health);
         (self.attempted).send_replace(state.health.len() == Kind::ALL.len());
-        failing_since.is_some()
     }
 
     /// The cached copy if nothing has changed, so that a second listing costs little memory.

@@ -70,6 +70,26 @@ impl LiveCluster {
         let _ = self.cache.attempted.subscribe().wait_for(|all| *all).await;
         self.cache.snapshot().map(drop)
     }
+
+    async fn post_eviction(
+        &self,
+        pod: &Pod,
+        query: &str,
+        mut options: Value,
+    ) -> PortResult<Eviction> {
+        let pods = collection(Kind::Pod, Some(&pod.namespace));
+        let path = format!("{pods}/{}/eviction{query}", pod.name);
+        let call = format!("evict {}", pod.object());
+        options["preconditions"] = json!({"uid": pod.uid});
+        let body = json!({
+            "apiVersion": "policy/v1",
+            "kind": "Eviction",
+            "metadata": {"namespace": pod.namespace, "name": pod.name},
+            "deleteOptions": options,
+        });
+        let reply = self.api.write(&call, Method::POST, &path, &body).await;
+        reply.map_or_else(refused_eviction, |_| Ok(Eviction::Accepted))
+    }
 }
 
 #[async_trait]
@@ -80,6 +100,10 @@ impl Cluster for LiveCluster {
 
     async fn pod_turned_unschedulable(&self) {
         self.cache.turned_unschedulable.notified().await;
+    }
+
+    async fn time(&self) -> PortResult<Timestamp> {
+        Ok(self.api.time().await?)
     }
 
     async fn node(&self, name: &str) -> PortResult<Option<Arc<Node>>> {
@@ -133,20 +157,14 @@ impl Cluster for LiveCluster {
     }
 
     async fn evict(&self, pod: &Pod, grace_seconds: u32) -> PortResult<Eviction> {
-        let pods = collection(Kind::Pod, Some(&pod.namespace));
-        let path = format!("{pods}/{}/eviction", pod.name);
-        let call = format!("evict {}", pod.object());
-        let body = json!({
-            "apiVersion": "policy/v1",
-            "kind": "Eviction",
-            "metadata": {"namespace": pod.namespace, "name": pod.name},
-            "deleteOptions": {
-                "gracePeriodSeconds": grace_seconds,
-                "preconditions": {"uid": pod.uid},
-            },
-        });
-        let reply = self.api.write(&call, Method::POST, &path, &body).await;
-        reply.map_or_else(refused_eviction, |_| Ok(Eviction::Accepted))
+        let options = json!({"gracePeriodSeconds": grace_seconds});
+        self.post_eviction(pod, "", options).await
+    }
+
+    /// The server heeds either `dryRun`, but admission webhooks are told only of the query's.
+    async fn evict_dry_run(&self, pod: &Pod) -> PortResult<Eviction> {
+        let options = json!({"dryRun": ["All"]});
+        self.post_eviction(pod, "?dryRun=All", options).await
     }
 
     async fn status(&self) -> PortResult<Option<Versioned<Status>>> {

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use ebbtide_model::Name;
 use ebbtide_model::ports::PortResult;
+use ebbtide_model::{Name, Timestamp};
 use http::{HeaderValue, Uri, header};
 use kube::Config;
 use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
@@ -96,6 +96,11 @@ impl Connection {
     /// The API server's version, such as `v1.34.3`.
     pub fn version(&self) -> &str {
         &self.version
+    }
+
+    /// The API server's clock, rounded down to the second.
+    pub async fn time(&self) -> PortResult<Timestamp> {
+        Ok(self.api.time().await?)
     }
 
     /// Lists the cluster once, without watching. Kinds that could not be listed are in

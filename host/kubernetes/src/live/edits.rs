@@ -1,5 +1,7 @@
 //! Changes to raw JSON, which leave every field they do not name as it was.
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
 use ebbtide_model::ports::{Lease, NodeEdit, Status};
 use ebbtide_model::{Timestamp, keys};
 use serde_json::{Value, json};
@@ -74,9 +76,11 @@ pub fn edit_node(node: &mut Value, edit: &NodeEdit) {
 
 pub fn read_status(map: &Value) -> Status {
     let text = |value: &Value| value.as_str().map(str::to_owned);
+    let overflow = map["binaryData"][keys::STATE_OVERFLOW].as_str();
     Status {
         text: text(&map["data"][STATUS_KEY]),
         state: text(&map["metadata"]["annotations"][keys::GROUP_STATE]),
+        overflow: overflow.and_then(|encoded| BASE64.decode(encoded).ok()),
     }
 }
 
@@ -87,6 +91,11 @@ pub fn write_status(map: &mut Value, status: &Status, now: Timestamp) {
         status.text.clone().map(Value::from),
     );
     annotate(map, keys::GROUP_STATE, status.state.as_deref());
+    let overflow = status
+        .overflow
+        .as_ref()
+        .map(|bytes| BASE64.encode(bytes).into());
+    set(map, &["binaryData", keys::STATE_OVERFLOW], overflow);
     let in_go_format = now.strftime("%Y-%m-%d %H:%M:%S%.f +0000 UTC").to_string();
     annotate(map, LAST_UPDATED, Some(&in_go_format));
 }

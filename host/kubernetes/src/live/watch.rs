@@ -41,6 +41,13 @@ struct Event<'a> {
     object: &'a RawValue,
 }
 
+/// However its task ends, a panic included, the cache must not pass for current.
+impl Drop for Watcher {
+    fn drop(&mut self) {
+        self.cache.set_stopped(self.kind);
+    }
+}
+
 impl Watcher {
     pub fn new(api: Api, kind: Kind, path: String, cache: Arc<Cache>) -> Self {
         Self {

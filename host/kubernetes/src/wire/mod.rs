@@ -71,7 +71,6 @@ wire! {
         r#type: Name,
         status: Text,
         reason: Name,
-        last_transition_time: Option<Timestamp>,
     }
 
     /// An object that matters only by being there.

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use ebbtide_e2e::{ControlPlane, LEAVE_ALONE, Options, objects, wait_for};
+use ebbtide_e2e::{ControlPlane, EmptyCluster, LEAVE_ALONE, Options, objects, wait_for};
 use ebbtide_kubernetes::{ConnectOptions, Connection, LiveCluster};
 use ebbtide_model::cluster::Concern;
 use ebbtide_model::ports::{
     Cluster, ErrorKind, Event, Eviction, Lease, NodeEdit, PortResult, Status, Subject,
 };
-use ebbtide_model::{ClusterState, Pod, Taint, Timestamp};
+use ebbtide_model::{ClusterState, Pod, Taint, Timestamp, keys};
 use serde_json::json;
 
 use crate::{CLUSTER, read};
@@ -17,6 +17,14 @@ use crate::{CLUSTER, read};
 async fn connect(kubeconfig: PathBuf) -> Connection {
     let options = ConnectOptions {
         kubeconfig: Some(kubeconfig),
+        ..ConnectOptions::default()
+    };
+    Connection::open(&options).await.unwrap()
+}
+
+async fn connect_to(server: &EmptyCluster) -> Connection {
+    let options = ConnectOptions {
+        server: Some(server.url()),
         ..ConnectOptions::default()
     };
     Connection::open(&options).await.unwrap()
@@ -64,6 +72,34 @@ async fn failing_to_connect_names_the_address_or_the_file() {
 }
 
 #[tokio::test]
+async fn the_time_is_the_date_of_any_reply() {
+    for (date, expected) in [
+        ("Tue, 03 Feb 2099 04:05:06 GMT", Ok("2099-02-03T04:05:06Z")),
+        ("soon", Err(ErrorKind::Unknown)),
+    ] {
+        let server = EmptyCluster::dated(date).await;
+        let time = connect_to(&server).await.watch().time().await;
+        let expected = expected.map(|time| time.parse().unwrap());
+        assert_eq!(time.map_err(|error| error.kind), expected);
+    }
+}
+
+#[test]
+fn a_cache_whose_watches_have_ended_gives_no_snapshot() {
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let server = runtime.block_on(EmptyCluster::dated("Tue, 03 Feb 2099 04:05:06 GMT"));
+    let cluster = runtime.block_on(async {
+        let cluster = connect_to(&server).await.watch();
+        cluster.synced().await.unwrap();
+        cluster
+    });
+    // Their futures are dropped, as after a panic.
+    drop(runtime);
+    let error = cluster.snapshot().unwrap_err();
+    assert!(error.message.contains("has stopped for good"), "{error}");
+}
+
+#[tokio::test]
 #[ignore = "needs a Kubernetes control plane; .ci/run runs it"]
 async fn every_write_works_within_the_cluster_autoscalers_rights() {
     let plane = ControlPlane::start().await;
@@ -76,6 +112,9 @@ async fn every_write_works_within_the_cluster_autoscalers_rights() {
     );
 
     let cluster = connection.watch();
+    let (before, time) = (Timestamp::now(), cluster.time().await.unwrap());
+    // The server's clock is this machine's.
+    assert!((before.as_second()..=Timestamp::now().as_second()).contains(&time.as_second()));
     node_edits_lose_nothing(&plane, &cluster).await;
     evictions_respect_budgets(&plane, &cluster).await;
     status_and_lease_are_shared(&plane, &cluster).await;
@@ -152,6 +191,8 @@ async fn evictions_respect_budgets(plane: &ControlPlane, cluster: &LiveCluster) 
         "{refusal:?}"
     );
 
+    assert_eq!(cluster.evict_dry_run(&pods[0]).await, Ok(refusal));
+
     let mut second = objects::budget("web", 0);
     second["metadata"]["name"] = "second".into();
     plane.create(&second).await;
@@ -164,6 +205,14 @@ async fn evictions_respect_budgets(plane: &ControlPlane, cluster: &LiveCluster) 
     };
     assert_eq!(cluster.evict(&namesake, 30).await, Ok(Eviction::Gone));
     let path = format!("/api/v1/namespaces/default/pods/{}", pods[0].name);
+    assert_eq!(cluster.evict_dry_run(&namesake).await, Ok(Eviction::Gone));
+    let untouched = plane.get(&path).await;
+    assert_eq!(
+        cluster.evict_dry_run(&pods[0]).await,
+        Ok(Eviction::Accepted)
+    );
+    assert_eq!(plane.get(&path).await, untouched);
+
     let hold = |value| json!({"metadata": {"annotations": {LEAVE_ALONE: value}}});
     plane.patch(&path, &hold(Some("yes"))).await;
     assert_eq!(cluster.evict(&pods[0], 7).await, Ok(Eviction::Accepted));
@@ -181,6 +230,7 @@ async fn status_and_lease_are_shared(plane: &ControlPlane, cluster: &LiveCluster
     let status = Status {
         text: Some("text".into()),
         state: Some("{}".into()),
+        overflow: Some(vec![0x1f, 0x8b, 0xff, 0]),
     };
     assert_eq!(cluster.status().await, Ok(None));
     let first = cluster.put_status(&status, None).await.unwrap();
@@ -188,9 +238,9 @@ async fn status_and_lease_are_shared(plane: &ControlPlane, cluster: &LiveCluster
         kind(cluster.put_status(&status, None).await),
         ErrorKind::Conflict
     );
-    plane
-        .patch(path, &json!({"data": {"theirs": "kept"}}))
-        .await;
+    let theirs = json!({"data": {"theirs": "kept"}, "binaryData": {"bytes": "AA=="}});
+    let map = plane.patch(path, &theirs).await;
+    assert_eq!(map["binaryData"][keys::STATE_OVERFLOW], "H4v/AA==");
     assert_eq!(
         kind(cluster.put_status(&status, Some(&first)).await),
         ErrorKind::Conflict
@@ -202,7 +252,8 @@ async fn status_and_lease_are_shared(plane: &ControlPlane, cluster: &LiveCluster
         .await
         .unwrap();
     let map = plane.get(path).await.unwrap();
-    assert_eq!(map["data"], json!({"theirs": "kept"}));
+    assert_eq!(map["data"], theirs["data"]);
+    assert_eq!(map["binaryData"], theirs["binaryData"]);
     let updated = &map["metadata"]["annotations"]["cluster-autoscaler.kubernetes.io/last-updated"];
     assert!(updated.as_str().unwrap().ends_with(" +0000 UTC"));
 

@@ -11,9 +11,6 @@ use rustc_hash::FxHashMap;
 use super::{Pass, Quotas};
 use crate::survey::Survey;
 
-/// How long past its grace period a pod may take before it counts as stuck.
-const TERMINATION_SLACK: Duration = Duration::from_secs(30);
-
 /// A node that selection chose and no verdict keeps.
 pub struct Candidate {
     pub node: NodeId,
@@ -93,6 +90,7 @@ impl Pass<'_, '_> {
                 continue;
             }
             rulings[id.index()] = self.judge(id);
+            rulings[id.index()].wait.extend(self.slow_deletion(id));
             let nominee = nominees.get(cluster.node(id).name.as_str());
             match self
                 .host_objection(id)
@@ -162,14 +160,14 @@ impl Pass<'_, '_> {
                 "UnreadyRemovalDisabled",
                 "it is unready, and --scale-down-unready-enabled is off",
             ),
-            _ => (self.standing_objection(id))
-                .or_else(|| self.inputs.memory.abandoned.get(&node.name).cloned())
+            _ => (self.lasting_objection(id))
+                .or_else(|| self.earlier_miss(id))
                 .or_else(|| self.stuck_pod(id)),
         }
     }
 
     /// What keeps a node even in the middle of its drain.
-    pub(super) fn standing_objection(&self, id: NodeId) -> Option<Reason> {
+    pub(super) fn lasting_objection(&self, id: NodeId) -> Option<Reason> {
         let node = self.inputs.cluster.node(id);
         let on_node = |code, message: &str| Some(Reason::host(code, node.object(), message));
         let Some((_, group)) = self.survey.group_of(id) else {
@@ -181,6 +179,7 @@ impl Pass<'_, '_> {
         let lifecycle = self.survey.instances[id.index()]
             .as_ref()
             .map(|i| i.lifecycle);
+        let ours = self.inputs.memory.install.as_deref();
         if !self.inputs.settings.scale_down.enabled {
             on_node("ScaleDownOff", "--scale-down-enabled is off")
         } else if node.annotations.get(keys::SCALE_DOWN_DISABLED) == Some("true") {
@@ -189,6 +188,12 @@ impl Pass<'_, '_> {
                 keys::SCALE_DOWN_DISABLED
             );
             on_node("ScaleDownDisabled", &message)
+        } else if let Some(other) = ours.and_then(|ours| node.other_install(ours)) {
+            let message = format!(
+                "it bears the marks of the install {other}; if that is gone, run `ebbtide \
+                 cleanup` with its --namespace and --status-config-map-name"
+            );
+            on_node("MarkedByAnotherInstall", &message)
         } else if self.survey.brake.is_some() {
             self.survey.brake.clone()
         } else if let Some(why) = &group.unsupported {
@@ -223,11 +228,40 @@ impl Pass<'_, '_> {
         Some(Reason::host("Unreadable", &unreadable.object, message))
     }
 
+    /// The wait that follows a drain of this node, or a move of its pods, that went wrong.
+    pub(super) fn earlier_miss(&self, id: NodeId) -> Option<Reason> {
+        let (facts, attempts) = (&self.survey.facts, &self.inputs.memory.attempts);
+        let pods = facts.nodes[id.index()].pods.iter();
+        let movers = pods.map(|&pod| &**facts.cluster.pod(pod));
+        (attempts.drain_wait(&facts.cluster.node(id).name, facts.now))
+            .or_else(|| attempts.move_wait(movers.filter(|p| p.deletion.is_none()), facts.now))
+    }
+
+    /// A pod that someone else deleted keeps its whole grace period, and would hold a drain's
+    /// slot for all of it.
+    pub(super) fn slow_deletion(&self, id: NodeId) -> Option<Reason> {
+        // The deadline is rounded, and was set by another clock.
+        const MARGIN: Duration = Duration::from_secs(30);
+        let facts = &self.survey.facts;
+        facts.nodes[id.index()].pods.iter().find_map(|&pod| {
+            let ends = facts.twin_of(pod).deletion?;
+            let pod = facts.cluster.pod(pod);
+            let cap = Duration::from_secs(facts.settings.drain.grace_cap(pod)?.into());
+            (duration::since(facts.now, ends) > cap + MARGIN).then(|| {
+                let message = format!(
+                    "{} may go on terminating until {ends:.0}, which is longer than a drain \
+                     waits; see --max-graceful-termination-sec",
+                    pod.key()
+                );
+                Reason::host("PodStillTerminating", pod.object(), message)
+            })
+        })
+    }
+
     fn stuck_pod(&self, id: NodeId) -> Option<Reason> {
-        let is_overdue = |deadline| duration::since(deadline, self.inputs.now) > TERMINATION_SLACK;
         let facts = &self.survey.facts;
         let mut pods = facts.nodes[id.index()].pods.iter().copied();
-        let stuck = pods.find(|&pod| facts.twin_of(pod).deletion.is_some_and(is_overdue))?;
+        let stuck = pods.find(|&pod| facts.twin_of(pod).is_stuck_terminating(facts.now))?;
         let pod = facts.cluster.pod(stuck);
         let message = format!(
             "{} is stuck terminating; check its finalizers and its kubelet",

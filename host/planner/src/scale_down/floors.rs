@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use ebbtide_model::plan::NodeState;
+use ebbtide_model::retirement::Cause;
 use ebbtide_model::{Lifecycle, NodeId, Reason};
 
 use crate::Inputs;
-use crate::survey::{Survey, owed_removals};
+use crate::survey::{Survey, cause_in};
 
 #[derive(Clone)]
 pub struct Floors<'a> {
@@ -53,7 +54,7 @@ impl<'a> Floors<'a> {
             GroupStock {
                 live: group.live_count(),
                 ready: known.plan.nodes.ready,
-                target: (owed_removals(inputs, group) > 0).then_some(group.desired),
+                target: (cause_in(inputs, group) == Cause::Surplus).then_some(group.desired),
                 zones,
             }
         };

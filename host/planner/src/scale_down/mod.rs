@@ -1,6 +1,6 @@
 //! Which nodes may go, and which of them go now.
 //!
-//! Removals under way are judged again first. Then the candidates are emptied in turn, each
+//! Retirements under way are judged again first. Then the candidates are emptied in turn, each
 //! on the cluster that the earlier ones leave behind. Those whose timers have run are tried
 //! once more on the cluster as it is, since they need not ripen in that order.
 
@@ -19,7 +19,7 @@ use ebbtide_scheduling::Placement;
 
 use crate::scale_up::Growth;
 use crate::survey::Survey;
-use crate::{Actions, Continuation, Inputs, Review};
+use crate::{Actions, Inputs};
 use floors::Floors;
 use quotas::Quotas;
 pub use review::arrived;
@@ -58,30 +58,31 @@ pub fn plan(
     placement: &mut Placement,
 ) -> Shrinkage {
     let mut nodes = eligibility::blank_plans(survey);
-    let cooldowns = start::Cooldowns::new(inputs, &growth.scale_ups);
-    let outcome = with_pass(inputs, survey, placement, &mut nodes, |pass| {
-        pass.trials.admit(&growth.booked);
-        let reviews = pass.review_removals();
-        let candidates = pass.candidates();
-        let before = pass.trials.save();
-        let unneeded = pass.shortlist(candidates, &growth.held);
-        pass.offer_soft_taints(&unneeded);
-        let removals = pass.start_ripe(&unneeded, before, &cooldowns, !growth.held.is_empty());
-        Actions {
-            removals,
-            reviews,
-            ..Actions::default()
-        }
-    });
+    let cooldowns = start::Cooldowns::new(inputs, survey, &growth.scale_ups);
+    let (mut actions, mut plugins) = (Actions::default(), Vec::new());
+    if let Some(policy) = inputs.policy {
+        let mut session = policy.begin(survey.facts.clone());
+        let pass = Pass {
+            inputs,
+            survey,
+            session: &mut *session,
+            trials: Trials::new(survey, placement),
+            floors: Floors::new(inputs, survey),
+            quotas: Quotas::default(),
+            plans: &mut nodes,
+        };
+        actions = pass.run(growth, &cooldowns);
+        plugins = session.finish();
+    }
 
-    let (mut actions, plugins, failure) = outcome;
+    let failure = policy_failure(inputs, &plugins);
     if let Some(reason) = &failure {
         // Answers given before a plugin failed are no more trustworthy than the missing ones.
         for plan in &mut nodes {
             keep_despite_plan(plan, reason);
         }
         actions = Actions {
-            reviews: refuse_all(inputs, reason),
+            reviews: review::hold_all(inputs, survey, reason),
             policy_failing: true,
             ..Actions::default()
         };
@@ -95,60 +96,25 @@ pub fn plan(
     }
 }
 
-pub fn review(inputs: &Inputs, survey: &Survey, placement: &mut Placement) -> Vec<Review> {
-    let mut nodes = eligibility::blank_plans(survey);
-    match with_pass(inputs, survey, placement, &mut nodes, |pass| {
-        pass.review_removals()
-    }) {
-        (reviews, _, None) => reviews,
-        (_, _, Some(failure)) => refuse_all(inputs, &failure),
-    }
-}
-
-/// Runs `work` with the plugins at hand. Also says why its result cannot be trusted, if so.
-fn with_pass<T: Default>(
-    inputs: &Inputs,
-    survey: &Survey,
-    placement: &mut Placement,
-    plans: &mut [NodePlan],
-    work: impl FnOnce(&mut Pass) -> T,
-) -> (T, Vec<PluginReport>, Option<Reason>) {
-    let Some(policy) = inputs.policy else {
+/// Why nothing that the plugins said in this loop can be trusted.
+fn policy_failure(inputs: &Inputs, plugins: &[PluginReport]) -> Option<Reason> {
+    if inputs.policy.is_none() {
         let message = "no valid policy has loaded, so nothing is removed; correct the policy";
         let object = format!("ConfigMap/{}", keys::POLICY_CONFIG_MAP);
-        return (
-            T::default(),
-            Vec::new(),
-            Some(Reason::host("PolicyInvalid", object, message)),
-        );
-    };
-    let mut session = policy.begin(survey.facts.clone());
-    let result = work(&mut Pass {
-        inputs,
-        survey,
-        session: &mut *session,
-        trials: Trials::new(survey, placement),
-        floors: Floors::new(inputs, survey),
-        quotas: Quotas::default(),
-        plans,
-    });
-    let reports = session.finish();
-    let failure = reports
-        .iter()
-        .filter(|report| !report.shadow)
-        .find_map(|report| {
-            let cause = &report.failure.as_ref()?.message;
-            Some(Reason {
-                code: PLUGIN_FAILED.into(),
-                plugin: report.name.clone(),
-                object: format!("Plugin/{}", report.name),
-                message: format!(
-                    "plugin {} failed, so nothing is removed; fix or disable it: {cause}",
-                    report.name
-                ),
-            })
-        });
-    (result, reports, failure)
+        return Some(Reason::host("PolicyInvalid", object, message));
+    }
+    let mut enforcing = plugins.iter().filter(|report| !report.shadow);
+    enforcing.find_map(|report| {
+        let (name, cause) = (&report.name, &report.failure.as_ref()?.message);
+        Some(Reason {
+            code: PLUGIN_FAILED.into(),
+            plugin: name.clone(),
+            object: format!("Plugin/{name}"),
+            message: format!(
+                "plugin {name} failed, so nothing is removed; fix or disable it: {cause}"
+            ),
+        })
+    })
 }
 
 fn keep_despite_plan(plan: &mut NodePlan, reason: &Reason) {
@@ -162,20 +128,21 @@ fn keep_despite_plan(plan: &mut NodePlan, reason: &Reason) {
     plan.unneeded_since = None;
 }
 
-fn refuse_all(inputs: &Inputs, reason: &Reason) -> Vec<Review> {
-    let open = inputs
-        .memory
-        .removals
-        .iter()
-        .filter(|(_, removal)| !removal.committed);
-    open.map(|(node, _)| Review {
-        node: node.clone(),
-        ruling: Continuation::Stop(reason.clone()),
-    })
-    .collect()
-}
-
 impl Pass<'_, '_> {
+    fn run(mut self, growth: &Growth, cooldowns: &start::Cooldowns) -> Actions {
+        self.trials.admit(&growth.booked);
+        let reviews = self.review_retirements(&growth.recalled);
+        let candidates = self.candidates();
+        let before = self.trials.save();
+        let unneeded = self.shortlist(candidates, &growth.held);
+        self.offer_soft_taints(&unneeded);
+        Actions {
+            removals: self.start_ripe(&unneeded, before, cooldowns, !growth.held.is_empty()),
+            reviews,
+            ..Actions::default()
+        }
+    }
+
     fn offer_soft_taints(&mut self, unneeded: &[Unneeded]) {
         if unneeded.is_empty() || self.inputs.settings.scale_down.max_soft_taints_per_loop == 0 {
             return;

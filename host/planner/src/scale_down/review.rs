@@ -1,78 +1,137 @@
-//! Removals under way, judged again on every loop and before their first eviction.
+//! Retirements under way, judged again on every loop. A drain evicts only what this clears.
 
-use ebbtide_model::{NodeId, Pod, Reason};
+use ebbtide_model::{Lifecycle, NodeId, Pod, PodId, Reason};
 
 use super::Pass;
 use super::trial::Emptied;
-use crate::{Continuation, RemovalUnderWay, Review};
+use crate::survey::Survey;
+use crate::{Clearance, Continuation, Inputs, RetirementUnderWay, Review};
+
+/// The retirements that can still be called off, oldest first.
+fn uncommitted<'a>(inputs: &Inputs<'a>) -> Vec<(NodeId, &'a RetirementUnderWay)> {
+    let mut open: Vec<_> = (inputs.memory.retirements.iter())
+        .filter(|(_, retirement)| !retirement.committed)
+        .filter_map(|(name, retirement)| Some((inputs.cluster.find_node(name)?, retirement)))
+        .collect();
+    open.sort_by_key(|(id, retirement)| (retirement.started, *id));
+    open
+}
+
+/// `None` if no managed group lists its instance.
+fn is_live(survey: &Survey, id: NodeId) -> Option<bool> {
+    let instance = survey.instances[id.index()].as_ref()?;
+    Some(instance.lifecycle.is_live())
+}
+
+fn review(survey: &Survey, id: NodeId, judge: impl FnOnce() -> Continuation) -> Review {
+    let lifecycle = survey.instances[id.index()].as_ref().map(|i| i.lifecycle);
+    Review {
+        node: survey.facts.cluster.node(id).name.clone(),
+        continuation: match lifecycle {
+            Some(Lifecycle::Leaving) => Continuation::Leaving,
+            _ => judge(),
+        },
+        awaits_replacements: awaits_replacements(survey, id),
+    }
+}
+
+/// For a loop without a working policy. One such loop undoes no drain, but none goes on.
+pub fn hold_all(inputs: &Inputs, survey: &Survey, reason: &Reason) -> Vec<Review> {
+    let hold = |(id, _)| review(survey, id, || Continuation::Hold(reason.clone()));
+    uncommitted(inputs).into_iter().map(hold).collect()
+}
+
+fn awaits_replacements(survey: &Survey, id: NodeId) -> bool {
+    let facts = &survey.facts;
+    let pods = facts.nodes[id.index()].pods.iter();
+    let spent: Vec<u32> = (pods.flat_map(|&pod| facts.budgets_of(pod)).copied())
+        .filter(|&budget| facts.budget_spent_by_us[budget as usize] > 0)
+        .collect();
+    let is_in_transit = |pod: PodId| {
+        let twin = facts.twin_of(pod);
+        facts.pods[pod.index()].node.is_some()
+            && !twin.is_finished()
+            && !twin.is_stuck_terminating(facts.now)
+            && (!twin.ready || twin.deletion.is_some())
+            && facts.budgets_of(pod).iter().any(|b| spent.contains(b))
+    };
+    !spent.is_empty() && facts.cluster.pod_ids().any(is_in_transit)
+}
 
 impl Pass<'_, '_> {
     /// Also books room for the pods of every leaving node, and counts it against the floors.
-    pub(super) fn review_removals(&mut self) -> Vec<Review> {
-        let cluster = &self.inputs.cluster;
-        let mut ours = Vec::new();
-        for &id in &self.survey.leaving {
-            let is_live = self.survey.instances[id.index()]
-                .as_ref()
-                .map(|i| i.lifecycle.is_live());
-            match self.inputs.memory.removals.get(&cluster.node(id).name) {
-                Some(removal) if !removal.committed && is_live != Some(false) => {
-                    ours.push((id, removal))
-                }
-                _ => {
-                    self.trials.make_room_for(self.trials.movers(id));
-                    if is_live == Some(true) {
-                        self.floors.take(id);
-                    }
+    /// `recalled` pairs nodes with replacements that have found no other place.
+    pub(super) fn review_retirements(&mut self, recalled: &[(NodeId, PodId)]) -> Vec<Review> {
+        let (survey, open) = (self.survey, uncommitted(self.inputs));
+        for &id in &survey.leaving {
+            let is_open = open.iter().any(|(node, _)| *node == id);
+            if !is_open || is_live(survey, id) == Some(false) {
+                self.trials.make_room_for(self.trials.movers(id));
+                if is_live(survey, id) == Some(true) {
+                    self.floors.take(id);
                 }
             }
         }
-        ours.sort_by_key(|(id, removal)| (removal.started, *id));
 
         let mut reviews = Vec::new();
-        for (id, removal) in ours {
-            let ruling = self.review_one(id, removal);
-            // Until it has been rolled back, even a refused removal may yet go through.
-            if self.survey.group_of(id).is_some() {
+        for (id, retirement) in open {
+            let homeless = recalled.iter().find(|(node, _)| *node == id);
+            let review = review(survey, id, || match homeless {
+                Some(&(_, pod)) => Continuation::Stop(unplaced(self.inputs.cluster.pod(pod))),
+                None => self.continuation(id, retirement),
+            });
+            // Until it has been rolled back, even a refused retirement may yet go through.
+            if is_live(survey, id) == Some(true) {
                 self.floors.take(id);
+                self.record_moves(id);
             }
-            self.record_moves(id);
-            if let Continuation::Hold(reason) | Continuation::Stop(reason) = &ruling {
+            if let Continuation::Hold(reason) | Continuation::Stop(reason) = &review.continuation {
                 self.plans[id.index()].reasons.push(reason.clone());
             }
-            let node = cluster.node(id).name.clone();
-            reviews.push(Review { node, ruling });
+            reviews.push(review);
         }
         reviews
     }
 
-    fn review_one(&mut self, id: NodeId, removal: &RemovalUnderWay) -> Continuation {
+    fn continuation(&mut self, id: NodeId, retirement: &RetirementUnderWay) -> Continuation {
         let cluster = &self.inputs.cluster;
         let ruling = self.judge(id);
         let lasting_wait = ruling.wait.first().filter(|_| ruling.lasting);
-        let newcomer = self.survey.facts.nodes[id.index()]
-            .pods
-            .first()
-            .filter(|_| !removal.drains);
-        let objection = (self.standing_objection(id))
+        let pods = &self.survey.facts.nodes[id.index()].pods;
+        let newcomer = pods.first().filter(|_| !retirement.drains);
+        let objection = (self.lasting_objection(id))
             .or_else(|| ruling.keep.first().or(lasting_wait).cloned())
             .or_else(|| newcomer.map(|&pod| arrived(cluster.pod(pod))))
+            .or_else(|| self.earlier_miss(id))
+            .or_else(|| self.slow_deletion(id))
             .or_else(|| self.floors.objection(id));
         if let Some(reason) = objection {
             return Continuation::Stop(reason);
         }
-        let accept = |emptied: &Emptied| removal.pause || !emptied.pause;
+        let accept = |emptied: &Emptied| retirement.awaits_deletion || !emptied.awaits_deletion;
+        self.trials.prefer(id, &retirement.moves);
         match self.trials.empty(id, &[], self.session, accept) {
-            Ok(emptied) => {
-                let wait = ruling.wait.into_iter().chain(emptied.wait).next();
-                wait.map_or(Continuation::Go, Continuation::Hold)
-            }
+            Ok(emptied) => match ruling.wait.into_iter().chain(emptied.wait).next() {
+                Some(wait) => Continuation::Hold(wait),
+                None => Continuation::Go(Clearance {
+                    node: cluster.node(id).clone(),
+                    pods: pods.iter().map(|&pod| cluster.pod(pod).clone()).collect(),
+                }),
+            },
             Err(reasons) => Continuation::Stop(reasons.into_iter().next().unwrap_or_else(|| {
                 let message = "its pods no longer fit elsewhere while its Node exists";
                 Reason::host("NoPlaceToMove", cluster.node(id).object(), message)
             })),
         }
     }
+}
+
+fn unplaced(pod: &Pod) -> Reason {
+    let message = format!(
+        "{} came in place of an evicted pod, and the scheduler found it no other node",
+        pod.key()
+    );
+    Reason::host("ReplacementUnplaced", pod.object(), message)
 }
 
 /// Why a node that was to go empty stays.

@@ -93,7 +93,7 @@ impl Pass<'_, '_> {
         plan.unneeded_since = Some(known.unneeded_since.unwrap_or(self.inputs.now));
         let waiting = !plan.reasons.is_empty();
         if !waiting {
-            let (code, message) = match (known.pods.len(), emptied.pause) {
+            let (code, message) = match (known.pods.len(), emptied.awaits_deletion) {
                 (0, _) => ("Empty", "it has no pods to move".to_owned()),
                 (1, false) => ("Underutilized", "its one pod fits elsewhere".to_owned()),
                 (pods, false) => ("Underutilized", format!("its {pods} pods fit elsewhere")),

@@ -9,21 +9,28 @@ use ebbtide_model::{Group, NodeId, Reason, Timestamp, duration};
 use super::floors::Timing;
 use super::trial::{Emptied, Saved};
 use super::{Pass, Unneeded};
+use crate::survey::{GroupSurvey, Survey, cause_in};
 use crate::{Inputs, Removal};
 
 /// By group: until when no removal starts, and the flag that says so.
 pub struct Cooldowns(Vec<Option<(Timestamp, &'static str)>>);
 
 impl Cooldowns {
-    pub fn new(inputs: &Inputs, scale_ups: &[ScaleUp]) -> Self {
+    pub fn new(inputs: &Inputs, survey: &Survey, scale_ups: &[ScaleUp]) -> Self {
         let flags = &inputs.settings.scale_down;
-        let own = |group: &Group| {
+        let own = |(group, surveyed): (&Group, &GroupSurvey)| {
             let memory = inputs.memory.group(&group.name);
             let grows_now = scale_ups.iter().any(|up| up.group == group.name);
             let raised = if grows_now {
                 Some(inputs.now)
             } else {
-                memory.last_raise
+                // A raise that failed and brought nothing must not hold up other groups.
+                memory.last_raise.filter(|&at| {
+                    let mut nodes = surveyed.nodes.iter().map(|&id| inputs.cluster.node(id));
+                    memory.last_failure < Some(at)
+                        || surveyed.plan.upcoming > 0
+                        || nodes.any(|node| node.created >= at)
+                })
             };
             let causes = [
                 (
@@ -47,7 +54,7 @@ impl Cooldowns {
                 .filter_map(|(at, delay, flag)| Some((duration::after(at?, delay), flag)));
             ends.filter(|(until, _)| *until > inputs.now).max()
         };
-        let mut cooldowns: Vec<_> = inputs.groups.iter().map(own).collect();
+        let mut cooldowns: Vec<_> = inputs.groups.iter().zip(&survey.groups).map(own).collect();
         if !flags.delay_is_local {
             let longest = cooldowns.iter().copied().max().flatten();
             cooldowns.fill(longest);
@@ -91,7 +98,7 @@ impl Pass<'_, '_> {
         let mut draining = self
             .inputs
             .memory
-            .removals
+            .retirements
             .values()
             .any(|r| r.drains && !r.committed);
         let mut started = Vec::new();
@@ -104,26 +111,27 @@ impl Pass<'_, '_> {
             {
                 continue;
             }
-            // A pause needs its budgets to itself.
+            // Pods that wait for a Node's deletion need their budgets to themselves.
             let accept = |emptied: &Emptied| {
-                emptied.wait.is_empty() && !(emptied.pause && (draining || !drains))
+                emptied.wait.is_empty() && !(emptied.awaits_deletion && (draining || !drains))
             };
+            self.trials.prefer(node, &self.plans[node.index()].moves);
             let Ok(emptied) = self.trials.empty(node, &[], self.session, accept) else {
                 continue;
             };
             self.floors.take(node);
             slots.removals -= 1;
-            slots.drains = if emptied.pause {
+            slots.drains = if emptied.awaits_deletion {
                 0
             } else {
                 slots.drains - u32::from(drains)
             };
             draining |= drains;
-            started.push((node, emptied.pause));
+            started.push((node, emptied.awaits_deletion));
         }
         started
             .into_iter()
-            .filter_map(|(node, pause)| self.removal(node, pause))
+            .filter_map(|(node, awaits_deletion)| self.removal(node, awaits_deletion))
             .collect()
     }
 
@@ -167,19 +175,20 @@ impl Pass<'_, '_> {
 
     fn free_slots(&self, pods_are_held: bool) -> Slots {
         let (now, flags) = (self.inputs.now, &self.inputs.settings.scale_down);
-        let removals = self.inputs.memory.removals.values();
+        let removals = self.inputs.memory.retirements.values();
         let open = removals.clone().filter(|removal| !removal.committed);
-        let pausing = pods_are_held
+        let pods_await_deletion = pods_are_held
             || removals.clone().any(|removal| {
-                let expired = duration::since(removal.started, now) >= flags.spread_pause_timeout;
-                removal.pause && !(removal.committed && expired)
+                let expired =
+                    duration::since(removal.last_eviction, now) >= flags.spread_pause_timeout;
+                removal.awaits_deletion && !(removal.committed && expired)
             });
         let drains = open.clone().filter(|removal| removal.drains).count() as u32;
         Slots {
             removals: flags
                 .max_parallel_removals
                 .saturating_sub(open.count() as u32),
-            drains: if pausing {
+            drains: if pods_await_deletion {
                 0
             } else {
                 flags.max_parallel_drains.saturating_sub(drains)
@@ -187,11 +196,13 @@ impl Pass<'_, '_> {
         }
     }
 
-    fn removal(&self, node: NodeId, pause: bool) -> Option<Removal> {
+    fn removal(&self, node: NodeId, awaits_deletion: bool) -> Option<Removal> {
         let known = &self.survey.facts.nodes[node.index()];
+        let (_, group) = self.survey.group_of(node)?;
         Some(Removal {
             node,
-            group: self.survey.group_of(node)?.1.name.clone(),
+            group: group.name.clone(),
+            cause: cause_in(self.inputs, group),
             instance: self.survey.instances[node.index()].as_ref()?.id.clone(),
             kind: match known.state {
                 NodeState::Unready => RemovalKind::Unready,
@@ -199,7 +210,7 @@ impl Pass<'_, '_> {
                 _ => RemovalKind::Underutilized,
             },
             moves: self.trials.moves_from(node).collect(),
-            pause,
+            awaits_deletion,
         })
     }
 }

@@ -2,10 +2,11 @@
 
 use std::cmp::Reverse;
 
-use ebbtide_model::plan::NodeState;
+use ebbtide_model::plan::{Move, NodeState};
 use ebbtide_model::policy::{Ruling, Session, TrialMove};
 use ebbtide_model::{NodeId, PodId, Reason};
 use ebbtide_scheduling::{Checkpoint, Destinations, Placement, Refusal, tolerates_closing};
+use rustc_hash::FxHashMap;
 
 use crate::survey::Survey;
 
@@ -15,6 +16,8 @@ pub struct Trials<'a, 'p> {
     destinations: Destinations,
     /// By node: pods that the simulation put there, which need a new place if it goes.
     guests: Vec<Vec<PodId>>,
+    /// Where pods are tried first.
+    preferred: FxHashMap<PodId, NodeId>,
 }
 
 /// The trials at one moment.
@@ -25,7 +28,7 @@ pub struct Saved {
 
 pub struct Emptied {
     /// Some pods fit only with the Node deleted, and in the placement it is.
-    pub pause: bool,
+    pub awaits_deletion: bool,
     /// Waits that the plugins put on the moves.
     pub wait: Vec<Reason>,
 }
@@ -37,6 +40,7 @@ impl<'a, 'p> Trials<'a, 'p> {
             placement,
             destinations: Destinations::new(vec![survey.destinations.clone()]),
             guests: vec![Vec::new(); survey.facts.nodes.len()],
+            preferred: FxHashMap::default(),
         }
     }
 
@@ -64,6 +68,22 @@ impl<'a, 'p> Trials<'a, 'p> {
             .copied()
             .filter(|n| stays[n.index()]);
         self.destinations = Destinations::new(vec![staying.collect(), last_resort]);
+    }
+
+    /// First fit depends on the order of the nodes, so it may miss places that it found before.
+    pub fn prefer(&mut self, node: NodeId, moves: &[Move]) {
+        let cluster = &self.survey.facts.cluster;
+        for pod in self.movers(node) {
+            let key = cluster.pod(pod).key();
+            let to = moves
+                .iter()
+                .find(|step| step.pod == key)
+                .and_then(|step| cluster.find_node(&step.to));
+            self.preferred.extend(
+                to.filter(|to| self.survey.destinations.binary_search(to).is_ok())
+                    .map(|to| (pod, to)),
+            );
+        }
     }
 
     pub fn save(&self) -> Saved {
@@ -159,7 +179,7 @@ impl<'a, 'p> Trials<'a, 'p> {
             return Err(ruling.keep);
         }
         Ok(Emptied {
-            pause: moves.iter().any(|step| step.paused_by.is_some()),
+            awaits_deletion: moves.iter().any(|step| step.paused_by.is_some()),
             wait: ruling.wait,
         })
     }
@@ -265,7 +285,11 @@ impl<'a, 'p> Trials<'a, 'p> {
     }
 
     fn place(&mut self, pod: PodId) -> Option<NodeId> {
-        let to = self.placement.find(pod, &mut self.destinations)?;
+        let preferred = self
+            .preferred
+            .remove(&pod)
+            .filter(|&to| self.placement.check(pod, to).is_ok());
+        let to = preferred.or_else(|| self.placement.find(pod, &mut self.destinations))?;
         self.placement.bind(pod, to);
         Some(to)
     }

@@ -14,11 +14,14 @@ mod similar;
 mod source;
 mod stuck;
 mod supply;
+mod taints;
 mod template;
 mod triage;
 mod upcoming;
 mod waiting;
 mod zones;
+
+use std::time::Duration;
 
 use ebbtide_model::plan::{PendingPod, ScaleUp};
 use ebbtide_model::{NodeId, PodId, duration};
@@ -41,8 +44,13 @@ pub struct Growth {
     pub booked: Vec<(PodId, NodeId)>,
     /// Unbound pods that fit once a Node that we are removing has been deleted.
     pub held: Vec<PodId>,
+    /// Nodes to reopen, each with a replacement of one of its pods that has no other place.
+    pub recalled: Vec<(NodeId, PodId)>,
     pub warnings: Vec<String>,
 }
+
+/// How long a pod waits for a node to be reopened, before one is bought for it.
+const REOPENING_TIME: Duration = Duration::from_mins(2);
 
 /// One loop's scale-up in progress.
 struct Pass<'a, 'p> {
@@ -56,7 +64,7 @@ struct Pass<'a, 'p> {
     outcomes: Outcomes<'a>,
 }
 
-/// `placement` arrives with the leaving nodes closed, and is left as it was but for
+/// `placement` arrives with the retiring nodes closed, and is left as it was but for
 /// [`Growth::booked`].
 pub fn plan(survey: &Survey, memory: &Memory, placement: &mut Placement) -> Growth {
     let mut warnings = Vec::new();
@@ -72,7 +80,7 @@ pub fn plan(survey: &Survey, memory: &Memory, placement: &mut Placement) -> Grow
     };
     pass.gather();
     pass.place_on_real_nodes(Landing::Existing);
-    if pass.finish_recent_removals() {
+    if pass.finish_recent_retirements() {
         pass.place_on_real_nodes(|_| Landing::Held);
     }
     pass.set_aside_unproven();
@@ -117,11 +125,13 @@ impl Pass<'_, '_> {
 
     /// A drained Node holds spread pods back until it is deleted. Buying a node for them
     /// would undo the removal, so for a while it is taken to be gone.
-    fn finish_recent_removals(&mut self) -> bool {
+    fn finish_recent_retirements(&mut self) -> bool {
         let facts = &self.survey.facts;
         let timeout = facts.settings.scale_down.spread_pause_timeout;
-        let recent = (self.memory.removals.iter())
-            .filter(|(_, removal)| duration::since(removal.started, facts.now) < timeout)
+        let recent = (self.memory.retirements.iter())
+            .filter(|(_, retirement)| {
+                duration::since(retirement.last_eviction, facts.now) < timeout
+            })
             .filter_map(|(name, _)| facts.cluster.find_node(name));
         let mut any = false;
         for node in recent {
@@ -134,13 +144,34 @@ impl Pass<'_, '_> {
     /// Pods take room on real nodes from birth, but must prove their need to cause growth.
     fn set_aside_unproven(&mut self) {
         let mut proven = Vec::new();
-        for pod in self.classes.drain(..).flat_map(|class| class.pods) {
+        let classes = std::mem::take(&mut self.classes);
+        for pod in classes.into_iter().flat_map(|class| class.pods) {
             match triage::unproven(&self.survey.facts, pod) {
                 Some(reason) => self.outcomes.ignore(pod, reason),
-                None => proven.push(pod),
+                None => match self.node_to_reopen_for(pod) {
+                    Some(node) => self.outcomes.land(pod, Landing::Reopened(node)),
+                    None => proven.push(pod),
+                },
             }
         }
         self.classes = waiting::classes(&self.survey.facts.cluster, proven);
+    }
+
+    /// Calling a drain off is quicker and cheaper than buying a node for what it has evicted.
+    fn node_to_reopen_for(&self, pod: PodId) -> Option<NodeId> {
+        let facts = &self.survey.facts;
+        let pod = facts.cluster.pod(pod);
+        let is_young = duration::since(pod.created, facts.now) < REOPENING_TIME;
+        let drained = (self.memory.attempts.moved_from(pod))
+            .filter(|&node| (self.memory.retirements.get(node)).is_some_and(|r| !r.committed));
+        drained
+            .filter_map(|name| facts.cluster.find_node(name))
+            .find(|&id| {
+                let instance = self.survey.instances[id.index()].as_ref();
+                is_young
+                    && facts.cluster.node(id).ready
+                    && instance.is_some_and(|instance| instance.lifecycle.is_live())
+            })
     }
 
     fn grow(&mut self, expanders: &Expanders) -> Vec<ScaleUp> {

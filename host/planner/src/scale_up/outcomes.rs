@@ -14,6 +14,8 @@ pub enum Landing {
     Existing(NodeId),
     /// On a real node, once a Node that is being removed has been deleted.
     Held,
+    /// On the node that its predecessor was evicted from, once that is open again.
+    Reopened(NodeId),
     Upcoming(usize),
     New(usize),
 }
@@ -70,6 +72,7 @@ impl<'a> Outcomes<'a> {
                 match landing {
                     Landing::Existing(node) => growth.booked.push((pod, node)),
                     Landing::Held => growth.held.push(pod),
+                    Landing::Reopened(node) => growth.recalled.push((node, pod)),
                     Landing::Upcoming(_) => {}
                     Landing::New(group) => {
                         outcome = Outcome::ScaleUp;
@@ -106,6 +109,11 @@ fn describe(facts: &Facts, landing: Landing) -> Reason {
             "it fits once the Node being removed is deleted; no node is added for it until \
              --spread-pause-timeout has passed",
         ),
+        Landing::Reopened(node) => {
+            let node = facts.cluster.node(node);
+            let message = format!("the drain of {} is being called off for it", node.name);
+            Reason::host("AwaitingReopening", node.object(), message)
+        }
         Landing::Upcoming(group) => about_group("FitsUpcomingNode", group, "is on its way"),
         Landing::New(group) => about_group("TriggeredScaleUp", group, "is being added"),
     }

@@ -15,9 +15,11 @@ use super::estimate::estimate;
 use super::expander::{Candidate, Expanders};
 use super::outcomes::Landing;
 use super::similar::are_similar;
-use super::source::{Reach, Source};
+use super::source::{Prospect, Reach, Source};
 use super::supply::Supply;
-use super::waiting::{Class, Standing};
+use super::waiting::{Class, ClassKey};
+use super::zones::ZoneSet;
+use crate::attempts::Caution;
 
 /// A group that the expanders chose, and those that are kept level with it.
 pub struct Choice {
@@ -30,21 +32,54 @@ impl Pass<'_, '_> {
     /// first, lest others take the only nodes that suit them.
     pub(super) fn match_classes(&mut self, supply: &mut Supply) {
         let mut groups = vec![0; self.classes.len()];
-        for source in &mut supply.sources {
-            let mut hosts = vec![0; self.classes.len()];
+        for (source, surveyed) in supply.sources.iter_mut().zip(&self.survey.groups) {
+            // By class: where its pods could fit once others have been placed, and where they do.
+            let mut zones = vec![(0, 0); self.classes.len()];
             self.probe(source, |class, zone, verdict| {
-                if verdict
-                    .err()
-                    .is_none_or(|cause| depends_on_other_pods(&cause))
-                {
-                    groups[class.id] += u32::from(hosts[class.id] == 0);
-                    hosts[class.id] |= 1 << zone;
-                }
+                let (could, does) = &mut zones[class.id];
+                *does |= ZoneSet::from(verdict.is_ok()) << zone;
+                *could |=
+                    ZoneSet::from(verdict.err().is_none_or(|r| depends_on_other_pods(&r))) << zone;
             });
-            source.hosts = hosts;
+            let mut prospects = vec![Prospect::NONE; self.classes.len()];
+            for class in &self.classes {
+                let (id, (could, does)) = (class.key.id, zones[class.key.id]);
+                if could != 0 {
+                    groups[id] += 1;
+                    let (fits_anywhere, is_growing) =
+                        (does == source.zones.all(), surveyed.plan.upcoming > 0);
+                    prospects[id] = self.prospect(source, class, could, fits_anywhere, is_growing);
+                }
+            }
+            source.prospects = prospects;
         }
-        (self.classes)
-            .sort_by_key(|class| (Reverse(class.spec.priority), groups[class.standing.id]));
+        (self.classes).sort_by_key(|class| (Reverse(class.spec.priority), groups[class.key.id]));
+    }
+
+    fn prospect(
+        &self,
+        source: &Source,
+        class: &Class,
+        zones: ZoneSet,
+        fits_anywhere: bool,
+        is_growing: bool,
+    ) -> Prospect {
+        let (spec, now) = (&class.spec, self.survey.facts.now);
+        let minds_others = !(spec.spread.is_empty() && spec.affinity.is_empty());
+        let pod = self.placement.pod(class.pods[0]);
+        let group = &source.group.name;
+        let learnt = (self.memory.attempts).caution(pod, group, minds_others && fits_anywhere, now);
+        let may_be_tainted = (source.template.as_ref()).is_some_and(|t| t.may_repel(spec));
+        let caution = match (may_be_tainted, is_growing) {
+            (false, _) => learnt,
+            (true, false) => learnt.max(Caution::OneNode),
+            (true, true) => learnt.max(Caution::AwaitOutcome),
+        };
+        Prospect {
+            zones,
+            caution,
+            may_be_tainted,
+        }
     }
 
     /// Tries a pod of each waiting class on an empty new node in each zone. Reports nothing
@@ -52,7 +87,7 @@ impl Pass<'_, '_> {
     pub(super) fn probe(
         &mut self,
         source: &Source,
-        mut report: impl FnMut(Standing, usize, Result<(), Refusal>),
+        mut report: impl FnMut(ClassKey, usize, Result<(), Refusal>),
     ) {
         let Some(template) = &source.template else {
             return;
@@ -64,7 +99,7 @@ impl Pass<'_, '_> {
                 if let Some(&pod) = class.pods.first()
                     && !template.is_unasked_windows(&class.spec)
                 {
-                    report(class.standing, zone, self.placement.check(pod, node));
+                    report(class.key, zone, self.placement.check(pod, node));
                 }
             }
             self.placement.rollback(before);
@@ -72,7 +107,7 @@ impl Pass<'_, '_> {
     }
 
     pub(super) fn pack(&mut self, supply: &mut Supply, expanders: &Expanders) {
-        for reach in [Reach::Dependable, Reach::Failed, Reach::Gamble] {
+        for reach in [Reach::Dependable, Reach::Failed, Reach::Uncertain] {
             let mut unchosen: Vec<usize> = (0..supply.sources.len()).collect();
             let mut choices = Vec::new();
             while let Some(groups) = self.choose(supply, expanders, &mut unchosen, reach) {
@@ -95,7 +130,7 @@ impl Pass<'_, '_> {
         let first_pod = self.placement.pod(*self.classes.first()?.pods.first()?);
         let candidate = |&group: &usize| {
             let source = &supply.sources[group];
-            let served = (self.classes.iter()).filter(|class| source.serves(class.standing, reach));
+            let served = (self.classes.iter()).filter(|class| source.serves(class.key, reach));
             let headroom = supply.headroom(group).ok()?;
             let estimate = estimate(self.placement, source.template.as_ref()?, served, headroom)?;
             Some(Candidate { group, estimate })
@@ -123,10 +158,10 @@ impl Pass<'_, '_> {
         let latest = &choices[choices.len() - 1..];
         let Choice { groups, reach } = &latest[0];
         self.for_each_class(|pass, class| {
-            let (standing, survey) = (class.standing, pass.survey);
+            let (key, survey) = (class.key, pass.survey);
             if !groups
                 .iter()
-                .any(|&at| supply.sources[at].serves(standing, *reach))
+                .any(|&at| supply.sources[at].serves(key, *reach))
             {
                 return;
             }
@@ -135,7 +170,7 @@ impl Pass<'_, '_> {
                 if is_spent {
                     return false;
                 }
-                let placed = pass.place(supply, in_play, standing, pod);
+                let placed = pass.place(supply, in_play, key, pod);
                 match placed {
                     true => in_play = choices,
                     false => is_spent = groups.iter().all(|&at| supply.headroom(at).is_err()),
@@ -149,9 +184,9 @@ impl Pass<'_, '_> {
     pub(super) fn sweep(&mut self, supply: &mut Supply, choices: &[Choice]) -> bool {
         let mut any = false;
         self.for_each_class(|pass, class| {
-            let (standing, survey) = (class.standing, pass.survey);
+            let (key, survey) = (class.key, pass.survey);
             any |= class.offer(&survey.facts.cluster, |pod| {
-                pass.place(supply, choices, standing, pod)
+                pass.place(supply, choices, key, pod)
             });
         });
         any
@@ -171,7 +206,7 @@ impl Pass<'_, '_> {
         &mut self,
         supply: &mut Supply,
         choices: &[Choice],
-        class: Standing,
+        class: ClassKey,
         pod: PodId,
     ) -> bool {
         let found = self.placement.find(pod, &mut self.open).or_else(|| {
@@ -180,12 +215,8 @@ impl Pass<'_, '_> {
                 let mut groups: Vec<usize> = groups.iter().copied().filter(serves).collect();
                 groups.sort_by_key(|&group| supply.sources[group].size());
                 groups.into_iter().find_map(|group| {
-                    let spare = supply.sources[group].spare_nodes(class, *reach);
-                    let source = &supply.sources[group];
-                    if source.has_lost_its_bet(class) && !self.is_sure_hit(source, pod) {
-                        return None;
-                    }
-                    self.open_node(supply, group, pod, spare)
+                    let most = supply.sources[group].most_launches(class, *reach);
+                    self.open_node(supply, group, pod, most)
                 })
             })
         });
@@ -196,16 +227,19 @@ impl Pass<'_, '_> {
         })
     }
 
-    /// Buys a node that takes the pod, after at most `spare` others that AWS would put in
-    /// zones where it cannot go. Buys nothing if that is not enough.
+    /// Buys a node that takes the pod, after others that AWS would put in zones where it
+    /// cannot go. Buys nothing if that takes more than `most`.
     fn open_node(
         &mut self,
         supply: &mut Supply,
         group: usize,
         pod: PodId,
-        spare: usize,
+        most: usize,
     ) -> Option<NodeId> {
-        let most = (supply.headroom(group).ok()? as usize).min(spare + 1);
+        let most = (supply.headroom(group).ok()? as usize).min(most);
+        if most == 0 {
+            return None;
+        }
         let before = self.placement.checkpoint();
         let launches = self.launches_for(&supply.sources[group], pod, most);
         self.placement.rollback(before);
@@ -233,12 +267,6 @@ impl Pass<'_, '_> {
             template.add(self.placement, zone);
             zones.to_mut().launch_in(zone);
         }
-    }
-
-    /// Whether the group's next node takes the pod, however AWS breaks a tie.
-    fn is_sure_hit(&mut self, source: &Source, pod: PodId) -> bool {
-        let mut zones = source.zones.emptiest();
-        zones.all(|zone| self.fits_in_zone(source, pod, zone))
     }
 
     fn fits_in_zone(&mut self, source: &Source, pod: PodId, zone: usize) -> bool {

@@ -5,6 +5,7 @@
 //! a node empty. So the pods are packed again onto the whole order, which is corrected
 //! until it stands. The next loop then finds the same places, and asks for nothing more.
 
+use ebbtide_model::NodeId;
 use ebbtide_scheduling::Destinations;
 
 use super::Pass;
@@ -65,10 +66,12 @@ impl Pass<'_, '_> {
     }
 
     fn needed(&self, source: &Source, trims: bool) -> Vec<usize> {
-        // In a group of several zones, an empty node may be what steers the next.
-        let steers = source.zones.count() > 1 && source.served > 0;
-        let keeps_all = !trims || steers;
-        let kept = (source.bought.iter()).filter(|(node, _)| keeps_all || !self.is_idle(*node));
-        kept.map(|(_, zone)| *zone).collect()
+        let is_used = |(node, _): &(NodeId, usize)| !trims || !self.is_idle(*node);
+        // In a group of several zones, an empty node may be what steers a later one.
+        let last_used = source.bought.iter().rposition(is_used);
+        let steers = |at: usize| source.zones.count() > 1 && Some(at) < last_used;
+        let kept =
+            (source.bought.iter().enumerate()).filter(|(at, node)| is_used(node) || steers(*at));
+        kept.map(|(_, (_, zone))| *zone).collect()
     }
 }

@@ -8,8 +8,9 @@ use ebbtide_model::{Group, Node, NodeId, Reason, Timestamp};
 use ebbtide_scheduling::Placement;
 
 use super::template::Template;
-use super::waiting::Standing;
+use super::waiting::ClassKey;
 use super::zones::{ZoneSet, Zones};
+use crate::attempts::Caution;
 use crate::survey::Survey;
 use crate::{GroupMemory, Memory};
 
@@ -19,8 +20,8 @@ pub struct Source<'a> {
     pub memory: &'a GroupMemory,
     pub template: Option<Rc<Template>>,
     pub zones: Zones,
-    /// By class: the zones in which an empty new node could take its pods.
-    pub hosts: Vec<ZoneSet>,
+    /// By class.
+    pub prospects: Vec<Prospect>,
     /// When each node that holds nothing was created or, if it is on its way, now.
     pub idle_since: Vec<Timestamp>,
     /// One of the idle nodes has not been launched, so its zone is a guess.
@@ -31,8 +32,24 @@ pub struct Source<'a> {
     /// Pods placed on the added nodes.
     pub served: u32,
     size_before: u32,
-    /// The zones that have got a node since the group was last raised.
-    reached: ZoneSet,
+}
+
+/// What one group can do for one class.
+#[derive(Clone, Copy)]
+pub struct Prospect {
+    /// The zones in which an empty new node could take its pods.
+    pub zones: ZoneSet,
+    pub caution: Caution,
+    /// A new node may have a taint that keeps them off.
+    pub may_be_tainted: bool,
+}
+
+impl Prospect {
+    pub const NONE: Self = Self {
+        zones: 0,
+        caution: Caution::None,
+        may_be_tainted: false,
+    };
 }
 
 /// How far packing will go. Each step is taken only for the pods that the last left over.
@@ -41,8 +58,8 @@ pub enum Reach {
     Dependable,
     /// Groups that have failed since the pod was created.
     Failed,
-    /// Groups whose next node may land in a zone that the pod cannot use.
-    Gamble,
+    /// Groups whose next node may be of no use: in the wrong zone, or tainted.
+    Uncertain,
 }
 
 /// Why a group of several zones gives a class no node.
@@ -65,23 +82,18 @@ impl<'a> Source<'a> {
         let group = &facts.groups[at];
         let memory = memory.group(&group.name);
         let zones = Zones::of(group);
-        let reached = (survey.groups[at].nodes.iter())
-            .filter(|&&id| Some(facts.cluster.node(id).created) >= memory.last_raise)
-            .filter_map(|id| zones.position(&facts.nodes[id.index()].zone))
-            .fold(0, |reached, zone| reached | 1 << zone);
         Self {
             group,
             memory,
             template: Template::of(survey, at, &zones.names, placement).map(Rc::new),
             zones,
-            hosts: Vec::new(),
+            prospects: Vec::new(),
             idle_since: Vec::new(),
             awaits_zone: false,
             added: 0,
             bought: Vec::new(),
             served: 0,
             size_before: group.desired.max(group.live_count()),
-            reached,
         }
     }
 
@@ -94,11 +106,12 @@ impl<'a> Source<'a> {
         self.template.as_deref().map(Template::node)
     }
 
-    pub fn serves(&self, class: Standing, reach: Reach) -> bool {
-        let needed = if self.hosts[class.id] == 0 {
+    pub fn serves(&self, class: ClassKey, reach: Reach) -> bool {
+        let prospect = self.prospects[class.id];
+        let needed = if prospect.zones == 0 || prospect.caution > Caution::OneNode {
             return false;
-        } else if self.is_pinned(class) {
-            Reach::Gamble
+        } else if self.is_tied_to_zones(class) || prospect.may_be_tainted {
+            Reach::Uncertain
         } else if self.memory.last_failure > Some(class.oldest) {
             Reach::Failed
         } else {
@@ -107,45 +120,39 @@ impl<'a> Source<'a> {
         needed <= reach && self.zone_doubt(class).is_none()
     }
 
-    /// How many useless nodes may be bought to get one in the zone that a pod's spread or
-    /// affinity calls for. A pod that is tied to a zone gets one try and no spares.
-    pub fn spare_nodes(&self, class: Standing, reach: Reach) -> usize {
-        if reach < Reach::Gamble || self.is_pinned(class) || self.has_lost_its_bet(class) {
-            return 0;
+    /// The most nodes that may be bought to place one pod: those before the last steer AWS to
+    /// the zone that its spread or affinity calls for. A pod that is tied to a zone gets one try.
+    pub fn most_launches(&self, class: ClassKey, reach: Reach) -> usize {
+        if self.prospects[class.id].caution == Caution::OneNode {
+            usize::from(self.added == 0)
+        } else if reach < Reach::Uncertain || self.is_tied_to_zones(class) {
+            1
+        } else {
+            1 + self.zones.longest_miss().saturating_sub(self.misses(class))
         }
-        self.zones.longest_miss().saturating_sub(self.misses(class))
     }
 
-    /// The group has grown and shrunk again while the class waited. The nodes that missed are
-    /// gone, so without this they would be bought again, for ever.
-    pub fn has_lost_its_bet(&self, class: Standing) -> bool {
-        let last_removal = self.memory.removals.last().copied();
-        self.memory.last_raise.min(last_removal) >= Some(class.newest)
-    }
-
-    pub fn zone_doubt(&self, class: Standing) -> Option<ZoneDoubt> {
+    pub fn zone_doubt(&self, class: ClassKey) -> Option<ZoneDoubt> {
         if self.zones.count() == 1 {
             return None;
         }
         if self.awaits_zone {
             return Some(ZoneDoubt::Awaited);
         }
-        let has_missed = if self.is_pinned(class) {
-            let was_tried = self.memory.last_raise >= Some(class.newest);
-            self.misses(class) > 0 || (was_tried && self.reached & self.hosts[class.id] == 0)
-        } else {
-            self.misses(class) > self.zones.longest_miss()
+        let bearable = match self.is_tied_to_zones(class) {
+            true => 0,
+            false => self.zones.longest_miss(),
         };
-        has_missed.then_some(ZoneDoubt::Missed)
+        (self.misses(class) > bearable).then_some(ZoneDoubt::Missed)
     }
 
     /// Whether the class can use only some of the group's zones.
-    fn is_pinned(&self, class: Standing) -> bool {
-        self.hosts[class.id] != self.zones.all()
+    fn is_tied_to_zones(&self, class: ClassKey) -> bool {
+        self.prospects[class.id].zones != self.zones.all()
     }
 
     /// Nodes that came while the class waited, and that nothing has a use for.
-    fn misses(&self, class: Standing) -> usize {
+    fn misses(&self, class: ClassKey) -> usize {
         let idle = self.idle_since.iter();
         idle.filter(|&&since| since > class.oldest).count()
     }

@@ -11,7 +11,8 @@ use super::Pass;
 use super::packing::depends_on_other_pods;
 use super::source::{Source, ZoneDoubt};
 use super::supply::{Exhausted, Supply};
-use super::waiting::Standing;
+use super::waiting::ClassKey;
+use crate::attempts::Caution;
 
 /// What stands between one class and one group.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,6 +22,8 @@ enum Cause {
     Refused(Refusal),
     Exhausted(Exhausted),
     Zone(ZoneDoubt),
+    /// An earlier node for it went unused.
+    Caution(Caution),
     /// It would fit in a zone that AWS will not launch in next.
     WrongZoneNext,
 }
@@ -40,14 +43,14 @@ impl Pass<'_, '_> {
                 }
             });
             for class in &self.classes {
-                let verdict = verdicts.remove(&class.standing.id);
-                let cause = cause(supply, group, class.standing, verdict);
-                causes.entry(class.standing.id).or_default().push(cause);
+                let verdict = verdicts.remove(&class.key.id);
+                let cause = cause(supply, group, class.key, verdict);
+                causes.entry(class.key.id).or_default().push(cause);
             }
         }
         let mut told: BTreeMap<Vec<Cause>, (Outcome, Arc<[Reason]>)> = BTreeMap::new();
         for class in std::mem::take(&mut self.classes) {
-            let causes = causes.remove(&class.standing.id).unwrap_or_default();
+            let causes = causes.remove(&class.key.id).unwrap_or_default();
             if let Some(fault) = causes.iter().find_map(own_fault) {
                 class
                     .pods
@@ -142,6 +145,21 @@ impl Pass<'_, '_> {
                 "ZoneNotSteerable",
                 format!("{name} has grown, but not in a zone that the pod can use. {ZONAL}"),
             ),
+            Cause::Caution(Caution::WaitUntil(until)) => {
+                let advice = match source.zones.count() {
+                    1 => "check that the group's tags describe its nodes",
+                    _ => ZONAL,
+                };
+                let message = format!(
+                    "a node of {name} that was bought for it went unused, so the next try is at \
+                     {until:.0}; {advice}"
+                );
+                ("PurchaseMissed", message)
+            }
+            Cause::Caution(_) => (
+                "OneNodeFirst",
+                format!("a node of {name} may not take it, so only one is tried at first"),
+            ),
             Cause::WrongZoneNext => (
                 "ZoneNotSteerable",
                 format!(
@@ -157,7 +175,7 @@ impl Pass<'_, '_> {
 fn cause(
     supply: &Supply,
     group: usize,
-    class: Standing,
+    class: ClassKey,
     verdict: Option<Result<(), Refusal>>,
 ) -> Cause {
     match (verdict, supply.headroom(group)) {
@@ -171,8 +189,13 @@ fn cause(
         (_, Err(limit)) => Cause::Exhausted(limit),
         (None, Ok(_)) => Cause::NoTemplate,
         (Some(Ok(())), Ok(_)) => {
-            let doubt = supply.sources[group].zone_doubt(class);
-            doubt.map_or(Cause::WrongZoneNext, Cause::Zone)
+            let source = &supply.sources[group];
+            match (source.prospects[class.id].caution, source.zone_doubt(class)) {
+                (Caution::None | Caution::AwaitOutcome, Some(doubt)) => Cause::Zone(doubt),
+                (Caution::None, None) => Cause::WrongZoneNext,
+                (Caution::OneNode, _) if source.added == 0 => Cause::WrongZoneNext,
+                (caution, _) => Cause::Caution(caution),
+            }
         }
     }
 }

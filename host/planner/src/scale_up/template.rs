@@ -1,7 +1,6 @@
 //! What a group's next node will look like.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ebbtide_model::policy::Facts;
@@ -10,8 +9,9 @@ use ebbtide_model::storage::AttachLimits;
 use ebbtide_model::{Name, Node, NodeId, NodeTemplate, Pod, PodSpec, Resources, Taint, keys};
 use ebbtide_scheduling::Placement;
 
+use super::taints::{self, Origin};
 use super::zones;
-use crate::survey::{Survey, is_startup_taint};
+use crate::survey::Survey;
 
 /// The priority of `system-node-critical`.
 const NODE_CRITICAL: i32 = 2_000_001_000;
@@ -24,23 +24,6 @@ const TYPE_LABELS: [&str; 4] = [
     "beta.kubernetes.io/arch",
 ];
 
-/// Taints that tell of one node's condition, which a new node will not share.
-const PASSING_TAINTS: [&str; 13] = [
-    keys::HARD_TAINT,
-    keys::SOFT_TAINT,
-    "node.kubernetes.io/not-ready",
-    "node.kubernetes.io/unreachable",
-    "node.kubernetes.io/unschedulable",
-    "node.kubernetes.io/memory-pressure",
-    "node.kubernetes.io/disk-pressure",
-    "node.kubernetes.io/network-unavailable",
-    "node.kubernetes.io/pid-pressure",
-    "node.kubernetes.io/out-of-service",
-    "node.cloudprovider.kubernetes.io/uninitialized",
-    "node.cloudprovider.kubernetes.io/shutdown",
-    "NodeWithImpairedVolumes",
-];
-
 pub struct Template {
     /// One for each zone of the group, and never none.
     nodes: Vec<Node>,
@@ -50,6 +33,8 @@ pub struct Template {
     pub free: Resources,
     /// It is a copy of a real node.
     pub is_sampled: bool,
+    /// Left off the copy, though a new node may prove to have them.
+    doubtful_taints: Vec<Taint>,
 }
 
 impl Template {
@@ -77,7 +62,19 @@ impl Template {
             resize(&mut node, from_aws);
         }
         settle(&mut node, &facts.settings.health);
+        let mut doubtful_taints = Vec::new();
+        node.taints.retain(
+            |taint| match sample.map(|_| taints::origin(survey, group, taint)) {
+                None | Some(Origin::Launch) => true,
+                Some(Origin::Hand) => false,
+                Some(Origin::Unknown) => {
+                    doubtful_taints.push(taint.clone());
+                    false
+                }
+            },
+        );
         let mut template = Self {
+            doubtful_taints,
             nodes: zones::copies(&facts.cluster, &node, home.as_deref(), zones),
             attach_limits: attach_limits.cloned().unwrap_or_default(),
             daemons: Vec::new(),
@@ -91,6 +88,10 @@ impl Template {
     /// As it would be in the group's first zone.
     pub fn node(&self) -> &Node {
         &self.nodes[0]
+    }
+
+    pub fn may_repel(&self, spec: &PodSpec) -> bool {
+        (self.doubtful_taints.iter()).any(|taint| taints::repels(taint, spec))
     }
 
     /// Whether a node is Windows that nothing in the pod asks for. The scheduler would put
@@ -174,15 +175,8 @@ pub fn take(free: &mut Resources, requests: &Resources, count: i64) {
 
 /// Makes the node what it will be once it has started and is in good health.
 pub fn settle(node: &mut Node, health: &HealthSettings) {
-    node.taints.retain(|taint| !passes(taint, health));
+    node.taints.retain(|taint| !taints::passes(taint, health));
     node.unschedulable = false;
-}
-
-fn passes(taint: &Taint, health: &HealthSettings) -> bool {
-    PASSING_TAINTS.contains(&taint.key.as_str())
-        || is_startup_taint(taint, health)
-        || taint.key.starts_with(keys::STATUS_TAINT_PREFIX)
-        || health.status_taints.contains(&taint.key)
 }
 
 /// The newest node that is typical of what the group launches.
@@ -190,35 +184,19 @@ fn pick_sample(survey: &Survey, group: usize) -> Option<NodeId> {
     let facts = &survey.facts;
     let from_aws = facts.groups[group].template.as_deref();
     let members = &survey.groups[group].nodes;
-    let lasting_taints = |id: NodeId| {
-        let taints = facts.cluster.node(id).taints.iter();
-        taints.filter(|taint| !passes(taint, &facts.settings.health))
-    };
-    let mut bearers: BTreeMap<&Taint, u32> = BTreeMap::new();
-    for taint in members.iter().flat_map(|&id| lasting_taints(id)) {
-        *bearers.entry(taint).or_default() += 1;
-    }
     let works = |id: NodeId| survey.destinations.binary_search(&id).is_ok();
     let usable = members
         .iter()
         .filter(|&&id| from_aws.is_none() || works(id));
     usable.copied().min_by_key(|&id| {
         let node = facts.cluster.node(id);
-        // One node tainted by hand must not speak for the whole group.
-        let is_odd = lasting_taints(id).any(|taint| bearers[taint] == 1);
         let is_other_type = from_aws.is_some_and(|aws| is_other_type(node, aws));
         // With no word from AWS, the next node may be as small as any it has sent.
         let size = (from_aws.is_none()).then_some((
             node.allocatable.cpu_millis,
             node.allocatable.memory_bytes >> 30,
         ));
-        (
-            !works(id),
-            is_odd,
-            is_other_type,
-            size,
-            Reverse(node.created),
-        )
+        (!works(id), is_other_type, size, Reverse(node.created))
     })
 }
 

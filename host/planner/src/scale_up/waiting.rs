@@ -12,16 +12,16 @@ pub struct Class {
     /// Those still without a place.
     pub pods: Vec<PodId>,
     pub spec: Arc<PodSpec>,
-    pub standing: Standing,
+    pub key: ClassKey,
 }
 
 /// What a group needs to know of a class to say whether it serves it.
 #[derive(Clone, Copy)]
-pub struct Standing {
-    /// The class's position in each source's `hosts`.
+pub struct ClassKey {
+    /// The class's position in each source's `prospects`.
     pub id: usize,
+    /// When the first of its pods was created.
     pub oldest: Timestamp,
-    pub newest: Timestamp,
 }
 
 /// In the order of first-fit decreasing, after priority.
@@ -36,21 +36,18 @@ pub fn classes(cluster: &ClusterState, mut pods: Vec<PodId>) -> Vec<Class> {
             classes.push(Class {
                 pods: Vec::new(),
                 spec: pod.spec.clone(),
-                standing: Standing {
+                key: ClassKey {
                     id: classes.len(),
                     oldest: pod.created,
-                    newest: pod.created,
                 },
             });
             classes.len() - 1
         });
         let class = &mut classes[position];
         class.pods.push(id);
-        let standing = &mut class.standing;
-        standing.oldest = standing.oldest.min(pod.created);
-        standing.newest = standing.newest.max(pod.created);
+        class.key.oldest = class.key.oldest.min(pod.created);
     }
-    classes.sort_by_key(|class| Reverse((class.spec.priority, class.size())));
+    classes.sort_by_key(|class| Reverse((class.spec.priority, class.spec.requests.size())));
     classes
 }
 
@@ -70,12 +67,5 @@ impl Class {
             refused.is_some()
         });
         self.pods.len() < before
-    }
-
-    /// In millicores, counting 4 GiB as a core as general-purpose instances do.
-    fn size(&self) -> i64 {
-        const BYTES_PER_MILLICORE: i64 = (4 << 30) / 1000;
-        let requests = &self.spec.requests;
-        (requests.cpu_millis).saturating_add(requests.memory_bytes / BYTES_PER_MILLICORE)
     }
 }

@@ -95,8 +95,11 @@ fn obstacle(group: &Group, memory: &GroupMemory, healthy: bool) -> Option<Reason
         ("CapacityNotComing", message.into())
     } else if memory.unsettled {
         let message =
-            "AWS did not answer a change of its size, so the next waits for --aws-settle-time";
+            "a change of its size may still land, so the next waits for --aws-settle-time";
         ("GroupUnsettled", message.into())
+    } else if let Some(cause) = &memory.unreadable {
+        let message = format!("it is passed over until it can be read again: {cause}");
+        ("GroupUnreadable", message)
     } else if !healthy {
         (
             "GroupUnhealthy",

@@ -6,9 +6,11 @@ mod nodes;
 mod pods;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use ebbtide_model::plan::{NodeCounts, NodeState};
 use ebbtide_model::policy::{Facts, GroupFacts};
+use ebbtide_model::retirement::Cause;
 use ebbtide_model::settings::{HealthSettings, Protection};
 use ebbtide_model::{ClusterState, Group, Instance, Name, NodeId, PodId, Reason};
 use rustc_hash::FxHashSet;
@@ -49,7 +51,7 @@ impl Survey {
             now: inputs.now,
             settings: inputs.settings.clone(),
             cluster: cluster.clone(),
-            groups: with_surplus_options(inputs),
+            groups: as_plugins_see_them(inputs),
             group_facts: group_facts(&inputs.groups, inputs.memory),
             nodes: node_facts,
             pods: pods.facts,
@@ -171,30 +173,33 @@ fn group_facts(groups: &[Group], memory: &Memory) -> Vec<GroupFacts> {
     groups.iter().map(facts).collect()
 }
 
-/// Under full protection AWS cannot meet a lower desired capacity, so we do.
-pub fn owed_removals(inputs: &Inputs, group: &Group) -> u32 {
-    let owed = inputs.settings.controller.protection == Protection::All
-        && inputs.memory.group(&group.name).lasting_surplus;
-    if owed {
-        group.live_count().saturating_sub(group.desired)
-    } else {
-        0
+/// Why the group's nodes would be retired now.
+pub fn cause_in(inputs: &Inputs, group: &Group) -> Cause {
+    // Under full protection AWS cannot meet a lower desired capacity, so we do.
+    let owes_removals = inputs.settings.controller.protection == Protection::All
+        && inputs.memory.group(&group.name).lasting_surplus
+        && group.live_count() > group.desired;
+    match owes_removals {
+        true => Cause::Surplus,
+        false => Cause::Unneeded,
     }
 }
 
-/// Lifts the thresholds and timers of groups that owe removals. The plugins still choose
-/// the nodes, and can still refuse.
-fn with_surplus_options(inputs: &Inputs) -> Arc<[Group]> {
+/// Plugins know no causes, but ask for each group's threshold and timer. So those are lifted
+/// where the cause does not obey them, and every other rule of theirs still holds.
+fn as_plugins_see_them(inputs: &Inputs) -> Arc<[Group]> {
     const ANY_UTILIZATION: f64 = 1000.0;
-    let owes = |group: &Group| owed_removals(inputs, group) > 0;
-    if !inputs.groups.iter().any(owes) {
-        return inputs.groups.clone();
+    let mut groups = inputs.groups.clone();
+    for (at, group) in inputs.groups.iter().enumerate() {
+        let terms = cause_in(inputs, group).terms();
+        if !terms.threshold {
+            let options = &mut Arc::make_mut(&mut groups)[at].options;
+            options.utilization_threshold = Some(ANY_UTILIZATION);
+            options.gpu_utilization_threshold = Some(ANY_UTILIZATION);
+        }
+        if !terms.timer {
+            Arc::make_mut(&mut groups)[at].options.unneeded_time = Some(Duration::ZERO);
+        }
     }
-    let mut groups = inputs.groups.to_vec();
-    for group in groups.iter_mut().filter(|group| owes(group)) {
-        group.options.utilization_threshold = Some(ANY_UTILIZATION);
-        group.options.gpu_utilization_threshold = Some(ANY_UTILIZATION);
-        group.options.unneeded_time = Some(std::time::Duration::ZERO);
-    }
-    groups.into()
+    groups
 }

@@ -77,7 +77,7 @@ fn state(
     let expects_devices = has_gpu || (is_young && expected.any(|(name, _)| name.contains('/')));
     let lacks_devices = expects_devices && !has_devices;
     if node.deleting
-        || inputs.memory.removals.contains_key(&node.name)
+        || inputs.memory.retirements.contains_key(&node.name)
         || member.is_some_and(|(_, i)| i.lifecycle == Lifecycle::Leaving)
     {
         NodeState::Leaving

@@ -39,7 +39,9 @@ pub fn survey(inputs: &Inputs) -> PodSurvey {
     let mut survey = PodSurvey {
         facts: Vec::with_capacity(cluster.pods.len()),
         budgets: Vec::new(),
-        budget_spent_by_us: vec![0; cluster.budgets.len()],
+        budget_spent_by_us: (cluster.budgets.iter())
+            .map(|budget| inputs.memory.attempts.spent_of(budget))
+            .collect(),
         residents: vec![Vec::new(); cluster.nodes.len()],
         unbound: Vec::new(),
     };
@@ -81,11 +83,6 @@ pub fn survey(inputs: &Inputs) -> PodSurvey {
         });
     }
     owners.describe(cluster, &mut survey.facts);
-    for (namespace, labels) in &inputs.memory.evictions {
-        for budget in index.selecting(namespace, labels) {
-            survey.budget_spent_by_us[budget as usize] += 1;
-        }
-    }
     survey
 }
 

@@ -12,7 +12,7 @@ use wasmtime::{Store, UpdateDeadline};
 use super::component::Code;
 
 use super::imports::Host;
-use super::{Failure, records, wit};
+use super::{Failure, SharedTime, records, wit};
 use crate::answers::Checker;
 use crate::{Mode, Plugin, limits};
 
@@ -38,13 +38,15 @@ struct Cell {
     store: Store<Host>,
     fuel_used: u64,
     time_used: Duration,
+    shared_time: SharedTime,
 }
 
 impl<'a> Instance<'a> {
-    pub fn new(plugin: &'a Plugin, facts: Arc<Facts>) -> Self {
+    pub fn new(plugin: &'a Plugin, facts: Arc<Facts>, shared_time: SharedTime) -> Self {
+        let code = &plugin.component.code;
         Self {
             plugin,
-            cell: Cell::new(&plugin.component.code, plugin.name.clone(), facts.clone()),
+            cell: Cell::new(code, plugin.name.clone(), facts.clone(), shared_time),
             exports: None,
             checker: Checker::new(plugin.name.clone(), facts.clone()),
             failure: None,
@@ -53,9 +55,11 @@ impl<'a> Instance<'a> {
         }
     }
 
-    /// Instantiates and configures it, if that has not happened yet.
-    pub fn start(&mut self) -> Result<(), Failure> {
-        self.ask(|_, _, _| Ok(()))
+    /// Instantiates and configures it, outside any loop.
+    pub fn try_settings(plugin: &'a Plugin) -> Result<(), Failure> {
+        let facts = empty_facts();
+        let time = SharedTime::new(plugin.mode, &facts.cluster);
+        Self::new(plugin, facts, time).ask(|_, _, _| Ok(()))
     }
 
     pub fn judge_node(&mut self, node: NodeId) -> Result<Vec<Opinion>, Failure> {
@@ -146,7 +150,7 @@ fn role<G>(guest: &Option<G>) -> Result<&G, Failure> {
 }
 
 impl Cell {
-    fn new(code: &Code, name: Name, facts: Arc<Facts>) -> Self {
+    fn new(code: &Code, name: Name, facts: Arc<Facts>, shared_time: SharedTime) -> Self {
         let mut store = Store::new(code.pre.engine(), Host::new(name, facts));
         store.limiter(|host| &mut host.meter);
         store.epoch_deadline_callback(|store| {
@@ -158,6 +162,7 @@ impl Cell {
             store,
             fuel_used: 0,
             time_used: Duration::ZERO,
+            shared_time,
         }
     }
 
@@ -201,7 +206,15 @@ impl Cell {
     ) -> Result<T, Failure> {
         let allowance = self.store.data().meter.allowance;
         let fuel = allowance.fuel.saturating_sub(self.fuel_used);
-        let time = allowance.time.saturating_sub(self.time_used);
+        let own_time = allowance.time.saturating_sub(self.time_used);
+        let (time, out_of_time) = match self.shared_time.left() {
+            shared if shared < own_time => (shared, self.shared_time.failure()),
+            _ => (own_time, Failure::Time(allowance.time)),
+        };
+        // Once inside, it would run until the clock's next tick.
+        if time.is_zero() {
+            return Err(out_of_time);
+        }
         let began = Instant::now();
         self.store.data_mut().meter.deadline = began + time;
         self.store.data_mut().last_error = None;
@@ -211,28 +224,35 @@ impl Cell {
             .store
             .set_fuel(fuel)
             .and_then(|()| call(&mut self.store));
-        self.time_used += began.elapsed();
+        let elapsed = began.elapsed();
+        self.time_used += elapsed;
+        self.shared_time.spend(elapsed);
         let host = self.store.data();
         self.fuel_used +=
             fuel.saturating_sub(self.store.get_fuel().unwrap_or(0)) + host.meter.host_fuel.take();
 
         match outcome {
-            Err(error) => Err(Failure::of(&error, &allowance, host.last_error.as_deref())),
+            Err(error) => match Failure::of(&error, &allowance, host.last_error.as_deref()) {
+                Failure::Time(_) => Err(out_of_time),
+                failure => Err(failure),
+            },
             Ok(_) if self.fuel_used > allowance.fuel => Err(Failure::Fuel(allowance.fuel)),
-            Ok(_) if self.time_used > allowance.time => Err(Failure::Time(allowance.time)),
+            Ok(_) if elapsed > time => Err(out_of_time),
             Ok(answer) => Ok(answer),
         }
     }
 }
 
 pub(super) fn describe(code: &Code) -> Result<wit::plugin::Metadata, Failure> {
-    let mut cell = Cell::new(code, Name::default(), empty_facts());
+    let facts = empty_facts();
+    let time = SharedTime::new(Mode::Enforce, &facts.cluster);
+    let mut cell = Cell::new(code, Name::default(), facts, time);
     let exports = cell.instantiate(code)?;
     cell.enter(|store| exports.plugin.call_describe(store))
 }
 
 /// What a plugin sees while it is being loaded.
-pub fn empty_facts() -> Arc<Facts> {
+fn empty_facts() -> Arc<Facts> {
     Arc::new(Facts {
         now: Timestamp::UNIX_EPOCH,
         settings: Arc::default(),

@@ -1,12 +1,14 @@
 //! What an instance has used of its limits, and the ways it can fail.
 
 use std::cell::Cell;
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use ebbtide_model::duration;
 use ebbtide_model::policy::PluginFailure;
+use ebbtide_model::{ClusterState, duration};
 use wasmtime::{ResourceLimiter, Trap};
 
+use crate::Mode;
 use crate::limits::{self, Allowance, MIB};
 
 /// Each completes the sentence "the plugin …".
@@ -16,6 +18,11 @@ pub enum Failure {
     Fuel(u64),
     #[error("ran for longer than {}", duration::format(*.0))]
     Time(Duration),
+    #[error("was cut off when the {whose} plugins had used up their shared time of {}", duration::format(*.limit))]
+    SharedTime {
+        whose: &'static str,
+        limit: Duration,
+    },
     #[error("{0}")]
     Memory(String),
     #[error("trapped: {0}")]
@@ -60,7 +67,7 @@ impl Failure {
     pub fn report(&self) -> PluginFailure {
         let kind = match self {
             Self::Fuel(_) => "fuel",
-            Self::Time(_) => "time",
+            Self::Time(_) | Self::SharedTime { .. } => "time",
             Self::Memory(_) => "memory",
             Self::Trap(_) => "trap",
             Self::Output(_) => "output",
@@ -70,6 +77,41 @@ impl Failure {
             kind: kind.into(),
             message: self.to_string(),
         }
+    }
+}
+
+/// The time that all plugins of one mode have in one loop. Clones draw on the same.
+#[derive(Clone)]
+pub struct SharedTime {
+    mode: Mode,
+    limit: Duration,
+    used: Rc<Cell<Duration>>,
+}
+
+impl SharedTime {
+    pub fn new(mode: Mode, cluster: &ClusterState) -> Self {
+        Self {
+            mode,
+            limit: Allowance::for_cluster(cluster).shared_time(mode),
+            used: Rc::default(),
+        }
+    }
+
+    pub(super) fn left(&self) -> Duration {
+        self.limit.saturating_sub(self.used.get())
+    }
+
+    pub(super) fn spend(&self, time: Duration) {
+        self.used.set(self.used.get() + time);
+    }
+
+    pub(super) fn failure(&self) -> Failure {
+        let whose = match self.mode {
+            Mode::Enforce => "enforcing",
+            Mode::Shadow => "shadow",
+        };
+        let limit = self.limit;
+        Failure::SharedTime { whose, limit }
     }
 }
 

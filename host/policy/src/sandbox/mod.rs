@@ -11,8 +11,8 @@ pub mod records;
 
 pub use compile::{digest, hex};
 pub use component::{Component, Metadata, Role, Setting};
-pub use instance::{Instance, empty_facts};
-pub use meter::Failure;
+pub use instance::Instance;
+pub use meter::{Failure, SharedTime};
 
 pub mod wit {
     wasmtime::component::bindgen!({

@@ -7,6 +7,7 @@ mod oci;
 mod reload;
 mod sandbox;
 mod shadow;
+mod shared_time;
 mod sources;
 
 use ebbtide_model::cluster::ConfigMaps;

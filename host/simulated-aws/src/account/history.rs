@@ -59,7 +59,6 @@ impl History {
         let cause = match chooser {
             Chooser::Caller(_) => taken_out("a user request"),
             Chooser::Spot => taken_out("an EC2 Spot Instance interruption notice"),
-            Chooser::HealthCheck => taken_out("an EC2 health check"),
             Chooser::Refresh => taken_out("an instance refresh"),
             Chooser::ScaleIn(_) => selected(SCALE_IN_CAUSE),
             Chooser::Rebalance => selected("instances were launched to balance instances in zones"),

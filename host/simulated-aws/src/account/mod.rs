@@ -84,7 +84,6 @@ pub enum Chooser {
     ScaleIn(Name),
     Rebalance,
     Spot,
-    HealthCheck,
     Refresh,
 }
 
@@ -188,11 +187,6 @@ impl Account {
     /// A Spot interruption, which protection does not stop. AWS replaces the instance.
     pub fn reclaim(&mut self, instance: &str) {
         self.begin_termination(instance, Chooser::Spot);
-    }
-
-    /// As [`Account::reclaim`], for an instance that failed its health check.
-    pub fn fail_health_check(&mut self, instance: &str) {
-        self.begin_termination(instance, Chooser::HealthCheck);
     }
 
     pub fn group_names(&self) -> Vec<Name> {

@@ -7,7 +7,7 @@ use ebbtide_model::{Name, Timestamp};
 
 use super::group::{GroupState, Phase};
 use super::{Account, Chooser, Task, Truth};
-use crate::{ApiError, Delivery, OUTSIDE, Write, WriteRecord};
+use crate::{ApiError, Delivery, Write, WriteRecord};
 
 const MOST_PROTECTED_PER_CALL: usize = 50;
 const PROCESSES: [&str; 9] = [
@@ -37,12 +37,6 @@ impl Account {
     pub fn write(&mut self, caller: &str, write: Write) -> Outcome {
         let write = self.dispatch(caller, write, Delivery::Prompt);
         self.deliver(write)
-    }
-
-    /// Someone other than a controller sets the desired capacity.
-    pub fn set_desired_from_outside(&mut self, group: &str, desired: u32) -> Outcome {
-        let group = group.into();
-        self.write(OUTSIDE, Write::SetDesiredCapacity { group, desired })
     }
 
     /// Applies a write after `wait`, even if its caller is dead by then.

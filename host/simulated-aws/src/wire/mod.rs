@@ -18,8 +18,8 @@ use std::sync::{Arc, Mutex};
 use axum::Router;
 use axum::body::Bytes;
 use axum::extract::State;
-use axum::http::HeaderMap;
 use axum::http::header::AUTHORIZATION;
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
 use axum::routing::{get, post};
 use ebbtide_model::Name;
@@ -31,7 +31,7 @@ use crate::{Action, ApiError, SharedAccount, SimulatedCloud};
 pub use blueprint::{Blueprint, Hardware, INSTANCE_TYPES, Nodegroup, Source};
 pub use credentials::POD_IDENTITY_PATH;
 pub use protocol::Paging;
-use protocol::{Dialect, Params};
+use protocol::{Dialect, Params, xml_response};
 
 pub const REGION: &str = "us-east-1";
 
@@ -53,7 +53,10 @@ struct Setup {
     /// With the version of the launch template, which rises with each change.
     blueprints: BTreeMap<Name, (u32, Blueprint)>,
     paging: Paging,
+    rewrite: Option<Rewrite>,
 }
+
+type Rewrite = Box<dyn Fn(&str, String) -> String + Send>;
 
 impl Server {
     /// Listens on a free loopback port. `seed` drives the faults.
@@ -124,6 +127,11 @@ impl Server {
     pub fn set_paging(&self, paging: Paging) {
         lock(&self.service.setup).paging = paging;
     }
+
+    /// From now on the XML of each success passes through `rewrite`, with its call's name.
+    pub fn rewrite_replies(&self, rewrite: impl Fn(&str, String) -> String + Send + 'static) {
+        lock(&self.service.setup).rewrite = Some(Box::new(rewrite));
+    }
 }
 
 impl Drop for Server {
@@ -140,6 +148,13 @@ impl Service {
 
     fn paging(&self) -> Paging {
         lock(&self.setup).paging
+    }
+
+    fn rewritten(&self, call: &str, xml: String) -> String {
+        match &lock(&self.setup).rewrite {
+            Some(rewrite) => rewrite(call, xml),
+            None => xml,
+        }
     }
 
     fn for_caller(mut self, headers: &HeaderMap) -> Self {
@@ -166,7 +181,10 @@ async fn query(State(service): State<Service>, headers: HeaderMap, body: Bytes) 
         (None, _) => Err(unknown_action(name)),
     };
     match answer {
-        Ok(result) => dialect.reply(name, result),
+        Ok(result) => {
+            let xml = service.rewritten(name, dialect.reply(name, result));
+            xml_response(StatusCode::OK, xml)
+        }
         Err(error) => dialect.refusal(&error),
     }
 }

@@ -57,6 +57,8 @@ pub struct Paging {
     pub short: Option<usize>,
     /// This page, counting from 1, always ends in a server error.
     pub failing: Option<usize>,
+    /// Every page, even an empty one, has a new token for the next.
+    pub endless: bool,
 }
 
 impl Paging {
@@ -92,7 +94,8 @@ impl Paging {
             (Some(_), _) if number == 2 => 0,
             (short, asked) => short.map_or(asked, |short| short.min(asked)),
         };
-        let token = (start + size < all.len()).then(|| format!("{}:{}", number + 1, start + size));
+        let has_more = self.endless || start + size < all.len();
+        let token = has_more.then(|| format!("{}:{}", number + 1, start + size));
         Ok((all.into_iter().skip(start).take(size).collect(), token))
     }
 }
@@ -112,12 +115,12 @@ impl Dialect {
     }
 
     /// A null `result` leaves the result element out.
-    pub fn reply(self, action: &str, result: Value) -> Response {
+    pub fn reply(self, action: &str, result: Value) -> String {
         let body = match self {
             Self::Query => json!({ format!("{action}Result"): result }),
             Self::Ec2 => result,
         };
-        self.document(StatusCode::OK, &format!("{action}Response"), &body)
+        self.document(&format!("{action}Response"), &body)
     }
 
     pub fn refusal(self, error: &ApiError) -> Response {
@@ -135,13 +138,14 @@ impl Dialect {
             (_, code) => (StatusCode::BAD_REQUEST, code),
         };
         let error = json!({ "Error": { "Code": code, "Message": error.message } });
-        match self {
-            Self::Query => self.document(status, "ErrorResponse", &error),
-            Self::Ec2 => self.document(status, "Response", &json!({ "Errors": error })),
-        }
+        let xml = match self {
+            Self::Query => self.document("ErrorResponse", &error),
+            Self::Ec2 => self.document("Response", &json!({ "Errors": error })),
+        };
+        xml_response(status, xml)
     }
 
-    fn document(self, status: StatusCode, root: &str, body: &Value) -> Response {
+    fn document(self, root: &str, body: &Value) -> String {
         let namespace = match self {
             Self::Query => "http://autoscaling.amazonaws.com/doc/2011-01-01/",
             Self::Ec2 => "http://ec2.amazonaws.com/doc/2016-11-15/",
@@ -149,7 +153,7 @@ impl Dialect {
         let mut xml = format!("<{root} xmlns=\"{namespace}\">");
         self.write_content(&mut xml, body);
         let _ = write!(xml, "</{root}>");
-        (status, [(CONTENT_TYPE, "text/xml")], xml).into_response()
+        xml
     }
 
     fn write_content(self, xml: &mut String, value: &Value) {
@@ -174,6 +178,10 @@ impl Dialect {
             let _ = write!(xml, "</{name}>");
         }
     }
+}
+
+pub fn xml_response(status: StatusCode, xml: String) -> Response {
+    (status, [(CONTENT_TYPE, "text/xml")], xml).into_response()
 }
 
 /// A body that fails makes the server drop the connection.

@@ -6,13 +6,12 @@ use std::time::Duration;
 use ebbtide_model::settings::Protection;
 use ebbtide_model::{Group, Lifecycle, Node, keys};
 
+use super::marks::is_anothers;
 use super::{Checker, is_pinned};
 use crate::report::Rule;
 use crate::world::Scene;
 
 const EVERY_SECONDS: u64 = 30;
-/// Ebbtide tries a denied call again within this time, and so learns of a new right.
-const DENIAL_RETRY: Duration = Duration::from_mins(8);
 
 /// Each with the time it was first noticed.
 #[derive(Default)]
@@ -24,7 +23,9 @@ impl Checker {
             return;
         }
         let mut wrongs = Vec::new();
-        if scene.now > self.plans.finished_at + scene.settings.controller.scan_interval {
+        if scene.now
+            > self.plans.finished_at + scene.settings.controller.scan_interval + self.worst_planning
+        {
             wrongs.push((Rule::G6, "no loop finishes".to_owned()));
         }
         for node in scene.kube.nodes() {
@@ -48,7 +49,9 @@ impl Checker {
             .election
             .as_ref()
             .map_or(Duration::ZERO, |e| e.lease_duration * 2);
-        let patience = controller.scan_interval * 3 + takeover + Duration::from_mins(1);
+        let patience = (controller.scan_interval + self.worst_planning) * 3
+            + takeover
+            + Duration::from_mins(1);
         let mut earlier = std::mem::take(&mut self.suspicions.0);
         for wrong in wrongs {
             let since = earlier.remove(&wrong).unwrap_or(scene.now);
@@ -62,6 +65,7 @@ impl Checker {
     fn idle_soft_taint(&self, scene: &Scene, group: &Group, node: &Node) -> Option<String> {
         let name = &node.name;
         node.taint(keys::SOFT_TAINT)
+            .filter(|_| !is_anothers(scene, node))
             .filter(|_| node.taint(keys::HARD_TAINT).is_none())?;
         if !self.plans.soft_taints.contains(name) {
             return Some(format!(
@@ -83,9 +87,8 @@ impl Checker {
     fn exposed_pin(&self, scene: &Scene, node: &Node) -> Option<String> {
         let (_, instance) = scene.live_instance_of(node)?;
         let may_protect = scene.settings.controller.protection != Protection::Off
-            && self
-                .protection_denied_at
-                .is_none_or(|at| scene.now > at + DENIAL_RETRY)
+            // A new right may go unnoticed for as long as it was missing.
+            && (self.protection_denied.as_ref()).is_none_or(|denied| scene.now > denied.end + (denied.end - denied.start))
             && scene.conditions.policy.is_none()
             && self.plans.has_pin_rule;
         let is_exposed = instance.lifecycle == Lifecycle::InService && !instance.protected;

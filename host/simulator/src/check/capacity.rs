@@ -14,7 +14,7 @@ use crate::world::conditions::MAX_STALENESS;
 use crate::world::{ProcessId, Scene};
 
 #[derive(Default)]
-pub struct Ledger {
+pub struct Resizes {
     /// By instance: when we sent a terminate with a decrement that may have taken effect.
     decrements: BTreeMap<Name, Duration>,
     /// By group and the number asked for.
@@ -32,7 +32,7 @@ struct Resize {
     from: u32,
 }
 
-impl Ledger {
+impl Resizes {
     pub fn tick(&mut self, scene: &Scene) {
         let has_surplus = |t: &Truth| t.group.live_count() + t.unlisted > t.group.desired;
         self.raced
@@ -93,9 +93,8 @@ impl Checker {
             let message = format!("set {group} to {to}, below its minimum of {}", read.min);
             self.findings.violation(scene, Rule::G4, message);
         }
-        if to < from {
-            // Withdrawing capacity is the end of a fault, and no choice of size.
-            self.trends = Default::default();
+        if to > from.max(read.live_count()) {
+            self.judge_raise(scene, group, to);
         }
         let settling = scene.settings.controller.aws_settle_time;
         let just_raised = self
@@ -118,7 +117,7 @@ impl Checker {
         let (name, is_ours) = (&before.group.name, record.caller != OUTSIDE);
         match record.write {
             Write::SetDesiredCapacity { desired, .. } if desired > before.group.desired => {
-                let Ledger {
+                let Resizes {
                     raised_by_us,
                     raised_by_others,
                     ..
@@ -139,6 +138,7 @@ impl Checker {
                 if is_ours && desired < before.group.desired =>
             {
                 self.check_cut(scene, record, before, desired);
+                self.trends.withdrawn(name);
             }
             // A repeat of our own has been reported as it was sent.
             Write::Terminate {

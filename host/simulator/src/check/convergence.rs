@@ -3,19 +3,22 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use ebbtide_model::cloud::LAUNCH;
+use ebbtide_model::cloud::{AZ_REBALANCE, LAUNCH};
 use ebbtide_model::settings::Protection;
 use ebbtide_model::{Group, Name, Node, Pod, Settings, duration, keys};
 
-use super::marks::{OUR_ANNOTATIONS, has_our_annotation};
+use super::floors::Floors;
+use super::marks::{OUR_ANNOTATIONS, has_our_annotation, is_anothers};
 use super::{Checker, SAFE_TO_EVICT, is_expendable, is_tenant};
 use crate::kube::fit::{Host, Layout};
 use crate::report::Rule;
-use crate::time::timestamp;
+use crate::time::{TICK, timestamp};
 use crate::world::Scene;
 
 /// In quiet times: how long a cluster may take to come to rest.
 const PATIENCE: u32 = 15;
+/// A wait this long follows several misses in a row, and is where trying ends for this run.
+const LASTING_WAIT: Duration = Duration::from_mins(90);
 const WRITES_SHOWN: usize = 4;
 
 /// The latest signs of life.
@@ -23,10 +26,12 @@ const WRITES_SHOWN: usize = 4;
 pub struct Stir {
     pub at: Duration,
     revision: u64,
+    /// How long it has been quiet only because of a wait.
+    waited: Duration,
     writes: VecDeque<String>,
 }
 
-/// Longer than anything that Ebbtide may be waiting for.
+/// Longer than any timer of the flags.
 fn quiet_time(settings: &Settings) -> Duration {
     let (down, health) = (&settings.scale_down, &settings.health);
     let waits = [
@@ -70,14 +75,22 @@ impl Checker {
             self.stir.at = scene.now;
         }
         let quiet = quiet_time(&scene.settings);
+        let wait = (self.plans.waits_end).map_or(Duration::ZERO, |end| {
+            duration::since(timestamp(self.stir.at), end)
+        });
+        let has_given_up = wait > LASTING_WAIT;
+        if !has_given_up && self.plans.waits_end > Some(timestamp(scene.now)) {
+            (self.stir.at, self.stir.waited) = (scene.now, self.stir.waited + TICK);
+        }
         if scene.now >= self.stir.at + quiet {
-            for (rule, wrong) in self.unfinished_business(scene) {
+            for (rule, wrong) in self.unfinished_business(scene, has_given_up) {
                 self.findings
                     .violation(scene, rule, format!("at rest, {wrong}"));
             }
             return true;
         }
-        let is_hopeless = scene.now >= scene.scenario.duration + quiet * PATIENCE;
+        let is_hopeless = scene.now
+            >= scene.scenario.duration + quiet * PATIENCE + self.stir.waited.min(8 * LASTING_WAIT);
         if is_hopeless {
             let writes: Vec<_> = self.stir.writes.iter().map(|write| write.trim()).collect();
             let (limit, writes) = (duration::format(quiet * PATIENCE), writes.join("; "));
@@ -88,7 +101,7 @@ impl Checker {
         is_hopeless
     }
 
-    fn unfinished_business(&self, scene: &Scene) -> Vec<(Rule, String)> {
+    fn unfinished_business(&self, scene: &Scene, has_given_up: bool) -> Vec<(Rule, String)> {
         let mut wrongs = Vec::new();
         for node in scene.kube.nodes() {
             wrongs.extend(self.leftover_mark(scene, node));
@@ -98,17 +111,20 @@ impl Checker {
                 self.leftover_protection(scene, group)
                     .map(|wrong| (Rule::G5, wrong)),
             );
-            wrongs.extend(wrong_size(scene, group).map(|wrong| (Rule::Converges, wrong)));
+            wrongs.extend(
+                wrong_size(scene, &self.floors, group).map(|wrong| (Rule::Converges, wrong)),
+            );
         }
         // Strays that must be kept can hold the cluster-health brake on, by design.
-        if scene
-            .managed_groups()
-            .all(|group| nodeless(scene, group) == 0)
+        if !has_given_up
+            && scene
+                .managed_groups()
+                .all(|group| nodeless(scene, group) == 0)
         {
             let idle = scene
                 .kube
                 .nodes()
-                .filter_map(|node| self.idle_node(scene, node));
+                .filter_map(|node| self.needless_node(scene, node));
             wrongs.extend(
                 idle.chain(unserved_pod(scene))
                     .map(|wrong| (Rule::Converges, wrong)),
@@ -126,7 +142,9 @@ impl Checker {
             .hard_taints
             .get(name)
             .map(|(by, _)| &scene.processes[*by]);
-        if !is_managed && !has_our_annotation(node) && tainter.is_none() {
+        if is_anothers(scene, node)
+            || (!is_managed && !has_our_annotation(node) && tainter.is_none())
+        {
             return None;
         }
         let is_mid_removal = node.taint(keys::HARD_TAINT).is_some()
@@ -145,10 +163,19 @@ impl Checker {
         }
         // A node that waits for its pods, or for their budget, stays unneeded meanwhile.
         let may_wait = is_managed && scene.kube.pods_on(name).any(|entry| is_tenant(&entry.pod));
+        let is_guarded = node.annotations.get(keys::PROTECTION).is_some()
+            && scene
+                .live_instance_of(node)
+                .is_some_and(|(group, instance)| {
+                    instance.protected
+                        || group.protects_new_instances
+                        || group.is_suspended(AZ_REBALANCE)
+                });
         let mark = match node.taint(keys::SOFT_TAINT) {
             _ if may_wait => return None,
             Some(_) => "its soft taint",
-            None if has_our_annotation(node) => OUR_ANNOTATIONS,
+            None if node.annotations.get(keys::UNNEEDED_SINCE).is_some() => keys::UNNEEDED_SINCE,
+            None if has_our_annotation(node) && !is_guarded => OUR_ANNOTATIONS,
             None => return None,
         };
         Some((Rule::G5, format!("{name} still has {mark}")))
@@ -178,8 +205,8 @@ impl Checker {
         ))
     }
 
-    /// An empty node that nothing stands in the way of removing.
-    fn idle_node(&self, scene: &Scene, node: &Node) -> Option<String> {
+    /// A node that nothing stands in the way of removing.
+    fn needless_node(&self, scene: &Scene, node: &Node) -> Option<String> {
         let (group, instance) = scene.live_instance_of(node)?;
         let in_zone = |zone: &Name| group.live().filter(|i| i.zone == *zone).count();
         let is_in_fullest_zone = group
@@ -192,16 +219,66 @@ impl Checker {
             && node.ready
             && node.annotations.get(keys::SCALE_DOWN_DISABLED) != Some("true")
             && (is_in_fullest_zone || !group.rebalances_zones())
-            && is_nearly_unused(scene, node)
+            && !is_anothers(scene, node)
+            && is_underused(scene, node)
+            && (tenants(scene, node).is_empty()
+                || (group.live_count() == group.desired && can_be_emptied(scene, node)))
             && self
                 .floors
                 .broken(scene, group, Duration::MAX, |n| n.name == node.name)
                 .is_none();
-        is_idle.then(|| format!("{} is empty and could go", node.name))
+        is_idle.then(|| format!("{} is not needed and could go", node.name))
     }
 }
 
-fn is_nearly_unused(scene: &Scene, node: &Node) -> bool {
+fn tenants<'a>(scene: &'a Scene, node: &'a Node) -> Vec<&'a Pod> {
+    let pods = scene.kube.pods_on(&node.name).map(|entry| &*entry.pod);
+    pods.filter(|pod| is_tenant(pod)).collect()
+}
+
+/// Its pods are of the plainest kind, and one node that stays has room for them all.
+fn can_be_emptied(scene: &Scene, node: &Node) -> bool {
+    let (pods, rules) = (tenants(scene, node), &scene.settings.rules);
+    let is_plain = |pod: &&Pod| {
+        let budgets: Vec<_> = scene.kube.budgets_of(pod).collect();
+        pod.owner.is_some()
+            && pod.namespace != "kube-system"
+            && pod.annotations.get(SAFE_TO_EVICT).is_none()
+            && (pod.spec.spread.is_empty()
+                && pod.spec.affinity.is_empty()
+                && pod.spec.local_volumes.is_empty())
+            && pod
+                .spec
+                .tolerations
+                .iter()
+                .all(|toleration| !toleration.key.is_empty())
+            && budgets.len() <= usize::from(!is_expendable(pod, scene))
+            && budgets.iter().all(|budget| budget.disruptions_allowed > 0)
+    };
+    let cluster = scene.kube.state();
+    let mut layout = Layout::of(&cluster);
+    layout.hosts.retain(|host| host.node.name != node.name);
+    let takes_all = |at: usize| {
+        let before = layout.hosts[at].pods.len();
+        let fit = pods.iter().all(|pod| {
+            let fits = layout.places_for(pod).contains(&at);
+            layout.hosts[at].pods.push(pod);
+            fits
+        });
+        layout.hosts[at].pods.truncate(before);
+        fit && layout.hosts[at]
+            .node
+            .annotations
+            .get(keys::UNNEEDED_SINCE)
+            .is_none()
+    };
+    rules.min_replica_count == 0
+        && node.allocatable.get(keys::GPU) == 0
+        && pods.iter().all(is_plain)
+        && (0..cluster.nodes.len() - 1).any(takes_all)
+}
+
+fn is_underused(scene: &Scene, node: &Node) -> bool {
     let pods = scene.kube.pods_on(&node.name).map(|entry| &*entry.pod);
     let host = Host {
         node,
@@ -211,7 +288,7 @@ fn is_nearly_unused(scene: &Scene, node: &Node) -> bool {
         let total = node.allocatable.get(resource) as f64;
         total - (host.free(resource) as f64) < total * scene.settings.rules.utilization_threshold
     };
-    !host.pods.iter().any(|pod| is_tenant(pod)) && is_low("cpu") && is_low("memory")
+    is_low("cpu") && is_low("memory")
 }
 
 fn nodeless(scene: &Scene, group: &Group) -> u32 {
@@ -221,7 +298,7 @@ fn nodeless(scene: &Scene, group: &Group) -> u32 {
         .count() as u32
 }
 
-fn wrong_size(scene: &Scene, group: &Group) -> Option<String> {
+fn wrong_size(scene: &Scene, floors: &Floors, group: &Group) -> Option<String> {
     let (name, live, desired) = (&group.name, group.live_count(), group.desired);
     let strays = nodeless(scene, group);
     if strays > 0 && strays * 2 <= live {
@@ -229,9 +306,17 @@ fn wrong_size(scene: &Scene, group: &Group) -> Option<String> {
     }
     // Someone's lower number cannot be met if every instance has pods that must stay.
     let is_empty = |id: &Name| {
-        scene
-            .node_of(id)
-            .is_some_and(|node| is_nearly_unused(scene, node) && node.annotations.is_empty())
+        scene.node_of(id).is_some_and(|node| {
+            is_underused(scene, node)
+                && tenants(scene, node).is_empty()
+                && floors
+                    .broken(scene, group, Duration::MAX, |n| n.name == node.name)
+                    .is_none()
+                && node
+                    .annotations
+                    .iter()
+                    .all(|(key, _)| key.starts_with(OUR_ANNOTATIONS))
+        })
     };
     let could_shrink = scene.settings.scale_down.enabled
         && !group.rebalances_zones()
@@ -255,14 +340,8 @@ fn unserved_pod(scene: &Scene) -> Option<String> {
         };
         group.zones.iter().all(|zone| {
             let node = setup.node(&Name::new_static("new"), zone, "", timestamp(scene.now));
-            let mut host = Host::empty(&node);
-            for daemon in &cluster.daemon_templates {
-                if host.takes(daemon) {
-                    host.pods.push(daemon);
-                }
-            }
             let mut layout = Layout::of(&cluster);
-            layout.hosts.push(host);
+            layout.hosts.push(Host::with_daemons(&node, &cluster));
             may_grow(scene, group, &node) && layout.places_for(pod).contains(&cluster.nodes.len())
         })
     })?;

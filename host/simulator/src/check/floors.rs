@@ -10,7 +10,7 @@ use crate::world::Scene;
 
 /// What others have done to the floors, which Ebbtide cannot know of at once.
 #[derive(Default)]
-pub struct Ledger {
+pub struct Floors {
     losses: Vec<Lost>,
     /// By group.
     limits_changed: BTreeMap<Name, Duration>,
@@ -25,7 +25,7 @@ struct Lost {
     only_its_node: bool,
 }
 
-impl Ledger {
+impl Floors {
     pub fn lost(&mut self, scene: &Scene, group: &Name, instance: &Name, only_its_node: bool) {
         self.losses.push(Lost {
             at: scene.now,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use ebbtide_model::cloud::AZ_REBALANCE;
-use ebbtide_model::ports::{ErrorKind, PortError};
+use ebbtide_model::ports::{ErrorKind, PortError, Status};
 use ebbtide_model::{Name, Node, Taint, keys};
 use ebbtide_simulated_aws::{OUTSIDE, Write, WriteRecord};
 
@@ -17,7 +17,7 @@ pub const OUR_ANNOTATIONS: &str = "ebbtide.io/";
 
 /// Whose is what.
 #[derive(Default)]
-pub struct Ledger {
+pub struct Ownership {
     /// By node: who set its hard taint, and when.
     pub hard_taints: BTreeMap<Name, (ProcessId, Duration)>,
     pub our_cordons: BTreeSet<Name>,
@@ -32,7 +32,7 @@ pub struct Ledger {
     managed_at: BTreeMap<Name, Duration>,
 }
 
-impl Ledger {
+impl Ownership {
     pub fn inherited(scene: &Scene) -> Self {
         let instances = scene.groups.iter().flat_map(|truth| &truth.group.instances);
         let protected = instances.filter(|instance| instance.protected);
@@ -96,6 +96,15 @@ pub fn is_our_key(taint: &Taint) -> bool {
     taint.key == keys::HARD_TAINT || taint.key == keys::SOFT_TAINT
 }
 
+pub fn is_anothers(scene: &Scene, node: &Node) -> bool {
+    let ours = &scene.settings.controller;
+    let named = node
+        .annotations
+        .get(keys::INSTALL)
+        .map(|name| name.split_once('/'));
+    named.is_some_and(|name| name != Some((&ours.namespace, &ours.status_config_map)))
+}
+
 pub fn has_our_annotation(node: &Node) -> bool {
     node.annotations
         .iter()
@@ -109,14 +118,33 @@ impl Checker {
             self.findings
                 .violation(scene, Rule::G5, format!("on {name}, Ebbtide {fault}"));
         }
-        let marks = &mut self.marks;
-        if before.taint(keys::HARD_TAINT).is_none() && after.taint(keys::HARD_TAINT).is_some() {
-            marks.hard_taints.insert(name.clone(), (by, scene.now));
+        match [before, after].map(|node| node.taint(keys::HARD_TAINT).is_some()) {
+            [false, true] => {
+                self.marks.hard_taints.insert(name.clone(), (by, scene.now));
+                self.judge_closing(scene, name);
+            }
+            [true, false] => {
+                self.check_reopening(scene, after);
+                self.futility.reopened(scene, by, name);
+            }
+            _ => {}
         }
+        let marks = &mut self.marks;
         match (before.unschedulable, after.unschedulable) {
             (false, true) => drop(marks.our_cordons.insert(name.clone())),
             (_, false) => drop(marks.our_cordons.remove(name)),
             (true, true) => {}
+        }
+    }
+
+    pub fn state_replaced(&mut self, scene: &Scene, before: Option<&str>, after: &Status) {
+        let is_garbled = |json| serde_json::from_str::<serde::de::IgnoredAny>(json).is_err();
+        if before != after.state.as_deref() && before.is_some_and(is_garbled) {
+            self.findings.violation(
+                scene,
+                Rule::G5,
+                "overwrote state that it could not read".into(),
+            );
         }
     }
 
@@ -142,6 +170,10 @@ impl Checker {
         let repeats = |key| after.taints.iter().filter(|taint| taint.key == key).count() > 1;
         let uncordons = before.unschedulable && !after.unschedulable;
         let faults = [
+            (
+                is_anothers(scene, before),
+                "changed a node that another install has marked",
+            ),
             (
                 foreign(before) != foreign(after),
                 "changed someone else's taint or annotation",
@@ -252,6 +284,9 @@ impl Checker {
             pods.any(|entry| is_pinned(&entry.pod) && entry.bound_at + blind < scene.now);
         if self.marks.protected_by_others.contains(id) && !self.marks.claimed.contains_key(id) {
             Some((Rule::G5, "from someone else's protection"))
+        } else if !is_managed && !self.capacity.has_raced(group) {
+            // Whoever lowered the size of a group that is not ours any more may have their way.
+            None
         } else if has_surplus(truth) && seen.is_none_or(has_surplus) {
             Some((
                 Rule::G1,

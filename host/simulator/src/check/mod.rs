@@ -7,18 +7,23 @@
 mod audit;
 mod capacity;
 mod convergence;
+mod evictions;
 mod floors;
+mod futility;
 mod looks;
 mod marks;
 mod plans;
+mod rebalance;
 mod removals;
 mod steadiness;
 mod strays;
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::time::Duration;
 
 use ebbtide_model::ports::PortError;
+use ebbtide_model::report::Happening;
 use ebbtide_model::{Pod, keys};
 use ebbtide_simulated_aws::{Action, Write, WriteRecord};
 
@@ -64,12 +69,14 @@ impl Findings {
 pub struct Checker {
     pub findings: Findings,
     looks: BTreeMap<ProcessId, Looks>,
-    removals: removals::Ledger,
-    strays: strays::Ledger,
-    capacity: capacity::Ledger,
-    floors: floors::Ledger,
-    marks: marks::Ledger,
-    plans: plans::Ledger,
+    removals: removals::Terminations,
+    strays: strays::Strays,
+    capacity: capacity::Resizes,
+    floors: floors::Floors,
+    marks: marks::Ownership,
+    plans: plans::Plans,
+    futility: futility::Misses,
+    zones: rebalance::Zones,
     suspicions: audit::Suspicions,
     trends: steadiness::Trends,
     stir: convergence::Stir,
@@ -79,10 +86,11 @@ pub struct Checker {
     senseless_at: Option<Duration>,
     /// When the policy was last in working order.
     policy_worked_at: Duration,
-    /// When protecting instances was last denied.
-    protection_denied_at: Option<Duration>,
-    /// The longest that a watch has lagged so far.
+    /// From when protecting instances was first denied to when it last was.
+    protection_denied: Option<Range<Duration>>,
+    /// The longest that a watch has lagged so far, and that planning has taken.
     worst_lag: Duration,
+    worst_planning: Duration,
 }
 
 impl Checker {
@@ -91,13 +99,16 @@ impl Checker {
     }
 
     pub fn begin(&mut self, scene: &Scene) {
-        self.marks = marks::Ledger::inherited(scene);
+        self.marks = marks::Ownership::inherited(scene);
     }
 
     pub fn tick(&mut self, scene: &Scene) {
         self.note_conditions(scene);
         self.strays.tick(scene);
         self.capacity.tick(scene);
+        self.zones.tick(scene);
+        self.futility.tick(scene);
+        self.count_late_arrivals(scene);
         self.audit(scene);
         self.check_steadiness(scene);
     }
@@ -105,7 +116,8 @@ impl Checker {
     /// The change has begun, or ended.
     pub fn disturbed(&mut self, scene: &Scene, change: &Change) {
         self.stir.at = scene.now;
-        self.trends = steadiness::Trends::default();
+        self.trends.disturbed(change);
+        self.futility.disturbed(scene, change);
         match change {
             Change::Crash {} | Change::Restart {} => self.hampered_at = scene.now,
             Change::SetLimits { group, .. } => self.floors.limits_changed(scene, group),
@@ -120,7 +132,7 @@ impl Checker {
             .denied
             .contains(&Action::SetInstanceProtection)
         {
-            self.protection_denied_at = Some(now);
+            self.protection_denied.get_or_insert(now..now).end = now;
         }
         if conditions.is_hampered {
             self.hampered_at = now;
@@ -129,6 +141,8 @@ impl Checker {
             .worst_lag
             .max(conditions.lag.nodes)
             .max(conditions.lag.pods);
+        self.worst_planning = self.worst_planning.max(conditions.planning_time);
+        self.futility.note_refusals(scene);
         match conditions.policy {
             Some(Misbehaviour::Fails | Misbehaviour::Invalid) => {}
             Some(_) => (self.senseless_at, self.policy_worked_at) = (Some(now), now),
@@ -150,13 +164,14 @@ impl Checker {
             }
             Intent::EditNode(..) | Intent::SaveState => {}
             Intent::DeleteNode(node) => self.check_node_deletion(scene, node),
-            Intent::Evict(pod) => self.check_eviction(scene, by, pod),
+            Intent::Evict(pod, grace) => self.check_eviction(scene, by, pod, *grace),
             Intent::Aws(Write::Terminate {
                 instance,
                 decrement,
             }) => {
                 self.check_repeat(scene, instance, *decrement);
                 self.check_termination(scene, by, instance);
+                self.note_effect_on_zones(scene, instance, *decrement);
             }
             Intent::Aws(Write::SetDesiredCapacity { group, desired }) => {
                 self.check_resize(scene, by, group, *desired);
@@ -165,13 +180,14 @@ impl Checker {
         }
     }
 
-    pub fn write_answered(&mut self, intent: &Intent, error: Option<&PortError>) {
+    pub fn write_answered(&mut self, intent: &Intent, sent: Duration, error: Option<&PortError>) {
         self.marks.write_answered(intent, error);
         if let (Intent::SaveState, None) = (intent, error) {
-            self.strays.state_saved();
+            self.futility.state_saved(sent);
         }
         if let (Intent::Aws(write), Some(error)) = (intent, error) {
             self.capacity.write_failed(write, error);
+            self.removals.write_failed(write, sent, error);
         }
     }
 
@@ -180,6 +196,35 @@ impl Checker {
             self.marks.aws_write_arrived(record);
             self.check_effect_on_capacity(scene, record);
         }
+    }
+
+    pub fn happened(&mut self, scene: &Scene, by: ProcessId, what: &Happening) {
+        self.judge_outcome(scene, what);
+        let (rule, message) = match what {
+            Happening::Leading(true) => return self.removals.begun.clear(),
+            Happening::Leading(false) => {
+                let lease = scene
+                    .settings
+                    .controller
+                    .election
+                    .as_ref()
+                    .map(|e| e.lease_duration);
+                let was_free = lease.is_some_and(|lease| scene.now > self.hampered_at + 2 * lease);
+                if !was_free || scene.processes[by].shutdown.is_cancelled() {
+                    return;
+                }
+                (
+                    Rule::G6,
+                    "the leader stepped down with nothing in its way".into(),
+                )
+            }
+            Happening::Vetoed(reason) => (Rule::Guard, reason.message.clone()),
+            Happening::RemovalAbandoned { reason, .. } if !plans::is_complete(reason) => {
+                (Rule::G8, format!("an incomplete reason: {reason:?}"))
+            }
+            _ => return,
+        };
+        self.findings.violation(scene, rule, message);
     }
 
     pub fn process_died(&mut self, scene: &Scene, how: &str) {
@@ -205,7 +250,7 @@ impl Checker {
     /// How old the picture behind a decision can be, through no fault of Ebbtide's.
     fn blind_time(&self, scene: &Scene) -> Duration {
         let source = self.worst_lag.max(crate::world::conditions::MAX_STALENESS);
-        source + scene.settings.controller.scan_interval + looks::FRESH
+        source + scene.settings.controller.scan_interval + 2 * self.worst_planning + looks::FRESH
     }
 
     /// Whether a policy that keeps pinned pods has been in force since `since`, or longer.

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use ebbtide_model::plan::{Decision, NodePlan, NodeState, Outcome};
-use ebbtide_model::report::{Happening, LoopReport};
-use ebbtide_model::{Name, Pod, Reason};
+use ebbtide_model::report::LoopReport;
+use ebbtide_model::{ClusterState, Name, Pod, Reason, Timestamp};
 
-use super::{Checker, is_expendable, is_tenant};
+use super::evictions::confirmed_moves;
+use super::{Checker, futility, is_expendable, is_tenant};
 use crate::kube::fit::Layout;
 use crate::report::Rule;
-use crate::world::Scene;
+use crate::world::{ProcessId, Scene};
 
 const PIN_RULE: &str = "safe-to-evict";
 const DEFAULT_PLUGINS: [&str; 6] = [
@@ -23,23 +24,24 @@ const DEFAULT_PLUGINS: [&str; 6] = [
 ];
 
 #[derive(Default)]
-pub struct Ledger {
+pub struct Plans {
     /// What the real policy is made of decides what may be expected of it.
     pub has_pin_rule: bool,
     pub is_default_policy: bool,
     pub finished_at: Duration,
+    pub waits_end: Option<Timestamp>,
     /// The nodes that the latest plan wants soft-tainted.
     pub soft_taints: Vec<Name>,
-    /// By `namespace/name`: when a plan last had a place for the pod.
+    /// By `namespace/name`: when a plan last had a place for the pod that the checker confirmed.
     placed: BTreeMap<String, Duration>,
 }
 
-impl Ledger {
-    pub fn found_place_since(&self, pod: &Pod, since: Duration) -> bool {
+impl Plans {
+    pub fn had_place_since(&self, pod: &Pod, since: Duration) -> bool {
         self.placed.get(&pod.key()).is_some_and(|at| *at >= since)
     }
 
-    fn learn(&mut self, scene: &Scene, report: &LoopReport) {
+    fn learn(&mut self, scene: &Scene, report: &LoopReport, read: &ClusterState) {
         let enforcing = report.plugins.iter().filter(|plugin| !plugin.shadow);
         let names: Vec<&str> = enforcing.map(|plugin| plugin.name.as_str()).collect();
         if names.iter().any(|name| DEFAULT_PLUGINS.contains(name)) {
@@ -54,19 +56,28 @@ impl Ledger {
             .filter(|n| n.soft_taint)
             .map(|n| n.name.clone())
             .collect();
-        let moves = nodes.iter().flat_map(|node| &node.moves);
-        self.placed
-            .extend(moves.map(|step| (step.pod.clone(), scene.now)));
+        self.waits_end = report.waits_end;
+        for node in nodes.iter().filter(|node| is_draining(node)) {
+            let confirmed = confirmed_moves(scene, read, node);
+            self.placed
+                .extend(confirmed.iter().map(|pod| (pod.key(), scene.now)));
+        }
     }
 }
 
 impl Checker {
-    pub fn loop_finished(&mut self, scene: &Scene, report: &LoopReport) {
-        self.plans.learn(scene, report);
+    pub fn loop_finished(&mut self, scene: &Scene, by: ProcessId, report: &LoopReport) {
+        self.plans
+            .learn(scene, report, &self.looks.entry(by).or_default().snapshot);
         self.marks.note_managed(scene);
         self.strays.loop_finished(&report.facts);
+        if self.futility.loop_finished(report) {
+            self.trends.start_afresh();
+        }
         let faults = [
-            (Rule::G3, unsound_move(scene, report)),
+            (Rule::G3, unsound_move(scene, report, is_to_go)),
+            (Rule::G3, unsound_move(scene, report, is_draining)),
+            (Rule::Futile, futility::node_too_many(scene, report)),
             (Rule::G6, hidden_failure(report)),
             (Rule::G8, unexplained(report)),
         ];
@@ -77,34 +88,20 @@ impl Checker {
             }
         }
     }
-
-    pub fn happened(&mut self, scene: &Scene, what: &Happening) {
-        if *what == Happening::Leading(true) {
-            self.strays.new_leader();
-            self.removals.begun.clear();
-        }
-        if let Happening::RemovalAbandoned { reason, .. } | Happening::Vetoed(reason) = what
-            && !is_complete(reason)
-        {
-            self.findings
-                .violation(scene, Rule::G8, format!("an incomplete reason: {reason:?}"));
-        }
-    }
 }
 
 fn is_to_go(node: &NodePlan) -> bool {
     node.decision == Decision::Remove && node.state != NodeState::Leaving
 }
 
-/// Makes all the plan's moves on the plan's own snapshot. Spread is left out: it depends on
-/// the order of the removals, which a plan does not fix.
-fn unsound_move(scene: &Scene, report: &LoopReport) -> Option<String> {
-    let going: Vec<&NodePlan> = report
-        .plan
-        .nodes
-        .iter()
-        .filter(|node| is_to_go(node))
-        .collect();
+fn is_draining(node: &NodePlan) -> bool {
+    node.state == NodeState::Leaving && !node.moves.is_empty()
+}
+
+/// Makes the moves of the nodes that go, on the plan's own snapshot. Spread depends on the order
+/// of the removals, which a plan does not fix, so it is checked when a pod is evicted.
+fn unsound_move(scene: &Scene, report: &LoopReport, goes: fn(&NodePlan) -> bool) -> Option<String> {
+    let going: Vec<&NodePlan> = report.plan.nodes.iter().filter(|node| goes(node)).collect();
     if going.is_empty() {
         return None;
     }
@@ -114,14 +111,16 @@ fn unsound_move(scene: &Scene, report: &LoopReport) -> Option<String> {
     for (host, plan) in layout.hosts.iter_mut().zip(&report.plan.nodes) {
         host.pods
             .retain(|pod| pod.deletion.is_none() && !is_expendable(pod, scene));
-        if is_to_go(plan) {
+        if goes(plan) {
             movers.extend(
                 host.pods
                     .drain(..)
                     .filter(|pod| is_tenant(pod))
                     .map(|pod| (pod, plan)),
             );
-        } else if plan.state == NodeState::Leaving || plan.unneeded_since.is_some() {
+        } else if plan.state == NodeState::Leaving
+            || (plan.unneeded_since.is_some() && is_to_go(going[0]))
+        {
             host.pods.clear();
         }
     }
@@ -187,7 +186,7 @@ fn unexplained(report: &LoopReport) -> Option<String> {
     Some(format!("gives no complete reason for {subject}"))
 }
 
-fn is_complete(
+pub fn is_complete(
     Reason {
         code,
         plugin,

@@ -1,27 +1,52 @@
-//! G1 and G3: how instances and pods may leave, and who is to blame when pods die.
+//! G1: how instances may leave, and who is to blame when pods die.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use ebbtide_model::ports::{ErrorKind, PortError};
 use ebbtide_model::text::counted;
-use ebbtide_model::{ClusterState, Lifecycle, Name, Node, Pod, keys};
-use ebbtide_simulated_aws::{Chooser, Event};
+use ebbtide_model::{Lifecycle, Name, Node, Pod, keys};
+use ebbtide_simulated_aws::{Chooser, Event, Write};
 
-use super::{Checker, is_expendable, is_pinned, is_tenant, was_stalled};
-use crate::kube::fit::Layout;
+use super::looks::FRESH;
+use super::{Checker, is_tenant, was_stalled};
 use crate::report::{LossCause, Rule};
 use crate::world::{ProcessId, Scene, is_ours};
 
 #[derive(Default)]
-pub struct Ledger {
+pub struct Terminations {
     /// By instance: our latest call to terminate it that broke no rule.
     cleared: BTreeMap<Name, Clearance>,
     /// The nodes whose removal the present leader has begun.
     pub begun: BTreeSet<Name>,
+    /// By instance: when each call to terminate it was sent that may have had an effect.
+    sent: BTreeMap<Name, Vec<Duration>>,
+    /// Instances that such a call has terminated.
+    landed: BTreeSet<Name>,
+    hooked: Vec<Hooked>,
 }
 
-impl Ledger {
-    /// A predecessor's drain is not: it will be undone, unless its instance was told to go.
+/// A node whose instance is terminating, and still runs.
+struct Hooked {
+    node: Name,
+    since: Duration,
+    /// `None` if Ebbtide terminated it.
+    cause: Option<LossCause>,
+}
+
+impl Terminations {
+    pub fn write_failed(&mut self, write: &Write, sent: Duration, error: &PortError) {
+        if let Write::Terminate { instance, .. } = write
+            && error.kind != ErrorKind::Unknown
+        {
+            self.sent
+                .entry(instance.clone())
+                .or_default()
+                .retain(|at| *at != sent);
+        }
+    }
+
+    /// A predecessor's drain may yet be undone, unless its instance was told to go.
     pub fn is_under_way(&self, node: &Node) -> bool {
         let was_terminated = || {
             node.instance_id()
@@ -59,39 +84,21 @@ impl Checker {
         }
     }
 
-    pub(super) fn check_eviction(&mut self, scene: &Scene, by: ProcessId, pod: &Pod) {
-        let found = scene.kube.find_pod(pod).filter(|entry| entry.is_active());
-        let Some(node) = found.and_then(|entry| scene.kube.node(entry.pod.node.as_ref()?)) else {
+    pub(super) fn check_reopening(&mut self, scene: &Scene, node: &Node) {
+        let Some((id, sent)) = node
+            .instance_id()
+            .and_then(|id| self.removals.sent.get_key_value(id))
+        else {
             return;
         };
-        let evicted = format!("evicted {} from {}", pod.key(), node.name);
-        if node.taint(keys::HARD_TAINT).is_none() {
-            return self.findings.violation(
-                scene,
-                Rule::G3,
-                format!("{evicted}, which is not tainted"),
+        let may_land =
+            |at: &Duration| scene.now + FRESH < *at + scene.settings.controller.aws_settle_time;
+        if self.removals.landed.contains(id) || sent.iter().any(may_land) {
+            let message = format!(
+                "reopened {}, whose instance it had told to terminate",
+                node.name
             );
-        }
-        let tainted_at = self.marks.tainted_at(&node.name);
-        if is_pinned(pod) && self.honours_pins_since(scene, tainted_at) {
-            self.findings.violation(
-                scene,
-                Rule::Pinned,
-                format!("{evicted}, which is not safe to evict"),
-            );
-        }
-        let recently = tainted_at.saturating_sub(self.blind_time(scene));
-        let has_place = !is_tenant(pod)
-            || is_expendable(pod, scene)
-            || self.plans.found_place_since(pod, recently)
-            || fits_elsewhere(pod, &self.looks(by).snapshot)
-            || fits_elsewhere(pod, &scene.kube.state());
-        if !has_place {
-            self.findings.violation(
-                scene,
-                Rule::G3,
-                format!("{evicted}, but it fits nowhere else"),
-            );
+            self.findings.violation(scene, Rule::G1, message);
         }
     }
 
@@ -106,6 +113,11 @@ impl Checker {
     }
 
     pub(super) fn check_termination(&mut self, scene: &Scene, by: ProcessId, id: &Name) {
+        self.removals
+            .sent
+            .entry(id.clone())
+            .or_default()
+            .push(scene.now);
         let Some((group, instance)) = scene.instance(id) else {
             return;
         };
@@ -166,9 +178,24 @@ impl Checker {
         let name = scene.node_name(&event.instance);
         let pods = scene.kube.pods_on(&name).map(|entry| &*entry.pod);
         let mut victims: Vec<&Pod> = pods.filter(|pod| is_tenant(pod)).collect();
-        if !matches!(chooser, Chooser::Caller(_) if is_ours(chooser)) {
-            self.floors
-                .lost(scene, &event.group, &event.instance, false);
+        let cause = match chooser {
+            Chooser::Caller(_) if is_ours(chooser) => None,
+            Chooser::ScaleIn(_) if is_ours(chooser) => Some(LossCause::Race),
+            Chooser::ScaleIn(_) => Some(LossCause::ForeignScaleIn),
+            Chooser::Rebalance => Some(LossCause::Rebalance),
+            _ => Some(LossCause::ForeignTermination),
+        };
+        self.removals.hooked.push(Hooked {
+            node: name.clone(),
+            since: scene.now,
+            cause,
+        });
+        let we_unbalanced = cause.is_some() && self.zones.someone_acted(scene, &event.group);
+        match cause {
+            Some(_) => self
+                .floors
+                .lost(scene, &event.group, &event.instance, false),
+            None => drop(self.removals.landed.insert(event.instance.clone())),
         }
         let blame = match chooser {
             Chooser::Caller(by) if is_ours(chooser) => {
@@ -202,6 +229,9 @@ impl Checker {
                 LossCause::ForeignScaleIn,
                 "was picked by AWS after someone's write",
             )),
+            Chooser::Rebalance if we_unbalanced => {
+                Err("was picked by AZRebalance after a termination of Ebbtide's")
+            }
             Chooser::Rebalance => Ok((LossCause::Rebalance, "was picked by AZRebalance")),
             _ => Ok((LossCause::ForeignTermination, "was terminated from outside")),
         };
@@ -213,6 +243,28 @@ impl Checker {
                 self.findings.pods_killed += pods;
                 self.findings.violation(scene, Rule::G1, message(how));
             }
+        }
+    }
+
+    /// Pods that bind during a termination hook die when it ends.
+    pub(super) fn count_late_arrivals(&mut self, scene: &Scene) {
+        let has_ended = |hooked: &mut Hooked| scene.now >= hooked.since + scene.scenario.aws.hook();
+        for Hooked { node, since, cause } in self.removals.hooked.extract_if(.., has_ended) {
+            let late = scene
+                .kube
+                .pods_on(&node)
+                .filter(|entry| entry.bound_at > since && is_tenant(&entry.pod));
+            let pods = late.count() as u32;
+            if pods == 0 {
+                continue;
+            }
+            let message = format!(
+                "{node} took {} while it was terminating",
+                counted(pods, "pod")
+            );
+            // Had we reopened it, that would have been reported.
+            self.findings
+                .loss(scene, cause.unwrap_or(LossCause::Race), pods, message);
         }
     }
 
@@ -237,14 +289,4 @@ impl Checker {
         self.findings
             .loss(scene, LossCause::NodeDeleted, pods, message);
     }
-}
-
-/// With the pod's node and all others that are leaving gone, as they will be.
-fn fits_elsewhere(pod: &Pod, cluster: &ClusterState) -> bool {
-    let mut layout = Layout::of(cluster);
-    let stays = |node: &Node| {
-        pod.node.as_ref() != Some(&node.name) && node.taint(keys::HARD_TAINT).is_none()
-    };
-    layout.hosts.retain(|host| stays(host.node));
-    !layout.places_for(pod).is_empty()
 }

@@ -1,31 +1,61 @@
 //! Under constant load, no group's size keeps changing direction.
 
 use std::cmp::Ordering;
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
-use ebbtide_model::keys;
+use ebbtide_model::Name;
 
 use super::{Checker, is_tenant};
 use crate::report::Rule;
+use crate::scenario::Change;
 use crate::world::Scene;
 
 /// Growing and then consolidating is one turn. A scheduler that places pods otherwise than
 /// the simulation did can cost a second. A third is a habit.
 const MAX_TURNS: u32 = 2;
+/// A turn after so long is a new try, whose timing is for `Futile` to judge.
+const NEW_TRY: Duration = Duration::from_mins(20);
 
 /// Since the load last changed, or anything else went wrong.
 #[derive(Default)]
 pub struct Trends {
     load: Vec<u32>,
     revision: u64,
-    /// Parallel to the scene's groups.
-    groups: Vec<Trend>,
+    groups: BTreeMap<Name, Trend>,
+    /// Groups whose launches have been made to fail.
+    short: BTreeSet<Name>,
+}
+
+impl Trends {
+    pub fn start_afresh(&mut self) {
+        self.groups.clear();
+    }
+
+    pub fn disturbed(&mut self, change: &Change) {
+        self.start_afresh();
+        if matches!(
+            change,
+            Change::Launches(_) | Change::ExhaustZone { .. } | Change::Suspend { .. }
+        ) {
+            self.short.extend(change.group().cloned());
+        }
+    }
+
+    /// Withdrawing capacity is the end of a fault, and no choice of size.
+    pub fn withdrawn(&mut self, group: &Name) {
+        if self.short.contains(group) {
+            self.groups.remove(group);
+        }
+    }
 }
 
 struct Trend {
     desired: u32,
     direction: Ordering,
     turns: u32,
-    /// It last grew during a drain, whose end is then a turn that nobody chose.
+    changed_at: Duration,
+    /// It last grew during a drain, and not for its pods. The drain's end is then a turn that nobody chose.
     owes_a_turn: bool,
 }
 
@@ -41,25 +71,35 @@ impl Checker {
             trends.groups.clear();
         }
         trends.load = load.unwrap_or_else(|| std::mem::take(&mut trends.load));
-        for (at, truth) in scene.groups.iter().enumerate() {
-            let desired = truth.group.desired;
-            let Some(trend) = trends.groups.get_mut(at) else {
-                trends.groups.push(Trend {
-                    desired,
-                    direction: Ordering::Equal,
-                    turns: 0,
-                    owes_a_turn: false,
-                });
+        for truth in &scene.groups {
+            let (name, desired) = (&truth.group.name, truth.group.desired);
+            let Some(trend) = trends.groups.get_mut(name) else {
+                trends.groups.insert(
+                    name.clone(),
+                    Trend {
+                        desired,
+                        direction: Ordering::Equal,
+                        turns: 0,
+                        changed_at: scene.now,
+                        owes_a_turn: false,
+                    },
+                );
                 continue;
             };
             let direction = desired.cmp(&std::mem::replace(&mut trend.desired, desired));
             if direction.is_ne() {
+                if std::mem::replace(&mut trend.changed_at, scene.now) + NEW_TRY < scene.now {
+                    (trend.turns, trend.direction) = (0, direction);
+                }
                 trend.turns += u32::from(direction == trend.direction.reverse());
                 trend.direction = direction;
             }
             if direction.is_gt() {
                 let mut nodes = truth.group.live().filter_map(|i| scene.node_of(&i.id));
-                trend.owes_a_turn = nodes.any(|node| node.taint(keys::HARD_TAINT).is_some());
+                trend.owes_a_turn = nodes.any(|node| {
+                    self.removals.is_under_way(node)
+                        && !self.futility.grew_for_pods_of(name, &node.name)
+                });
             }
             let is_owed = trend.owes_a_turn && trend.direction.is_lt();
             if trend.turns > MAX_TURNS + u32::from(is_owed) {

@@ -12,21 +12,16 @@ use crate::time::TICK;
 use crate::world::{ProcessId, Scene};
 
 #[derive(Default)]
-pub struct Ledger {
+pub struct Strays {
     /// By live instance: since when it has had no Node.
     nodeless: BTreeMap<Name, Duration>,
     /// Instances whose Node some loop has seen.
-    veterans: BTreeSet<Name>,
-    /// The managed instances that had a Node in this leader's previous loop.
     had_node: BTreeSet<Name>,
-    /// Instances that a leader saw lose their Node, from one loop to the next. True once it
-    /// has saved its state, without which a successor cannot know.
-    seen_to_lose: BTreeMap<Name, bool>,
-    /// By group: the veteran that we last terminated, and when.
-    last_veteran: BTreeMap<Name, (Name, Duration)>,
+    /// By group: the last of those that we terminated, and when.
+    last_with_a_past: BTreeMap<Name, (Name, Duration)>,
 }
 
-impl Ledger {
+impl Strays {
     pub fn tick(&mut self, scene: &Scene) {
         let live = scene.groups.iter().flat_map(|truth| truth.group.live());
         let nodeless = live.filter(|instance| scene.node_of(&instance.id).is_none());
@@ -40,33 +35,24 @@ impl Ledger {
         ids.any(|id| self.nodeless_for(id, scene.now) >= limit)
     }
 
-    pub fn new_leader(&mut self) {
-        self.had_node.clear();
-        self.seen_to_lose.retain(|_, saved| *saved);
-    }
-
-    pub fn state_saved(&mut self) {
-        self.seen_to_lose
-            .values_mut()
-            .for_each(|saved| *saved = true);
-    }
-
     pub fn loop_finished(&mut self, facts: &Facts) {
-        let nodes = facts.cluster.nodes.iter();
-        let registered: BTreeSet<&str> = nodes.filter_map(|node| node.instance_id()).collect();
-        let managed = facts
-            .groups
+        let is_managed = |id: &&str| {
+            facts
+                .groups
+                .iter()
+                .any(|group| group.instance(id).is_some())
+        };
+        for id in facts
+            .cluster
+            .nodes
             .iter()
-            .flat_map(Group::live)
-            .map(|i| i.id.clone());
-        let (with, without): (BTreeSet<Name>, _) =
-            managed.partition(|id| registered.contains(id.as_str()));
-        let lost = self.had_node.intersection(&without);
-        self.seen_to_lose.extend(lost.map(|id| (id.clone(), false)));
-        // What is known of a group goes when it is no longer managed.
-        self.seen_to_lose.retain(|id, _| without.contains(id));
-        self.veterans.extend(with.iter().cloned());
-        self.had_node = with;
+            .filter_map(|node| node.instance_id())
+            .filter(is_managed)
+        {
+            if !self.had_node.contains(id) {
+                self.had_node.insert(id.into());
+            }
+        }
     }
 
     /// Rounded up by what the ticks may have missed.
@@ -95,9 +81,9 @@ impl Checker {
         if !self.saw_no_node(scene, by, id) {
             return Err("there was no fresh read that showed it without a Node".into());
         }
-        let is_veteran = self.strays.veterans.contains(id);
+        let had_node = self.strays.had_node.contains(id);
         // A Node that came and went between two loops restarts no clock of Ebbtide's.
-        let went_unseen = !is_veteran && self.floors.lost_its_node(id);
+        let went_unseen = !had_node && self.floors.lost_its_node(id);
         let waited = self
             .strays
             .nodeless_for(id, scene.now)
@@ -105,21 +91,17 @@ impl Checker {
         if waited.is_some_and(|waited| waited < scene.settings.health.max_node_provision_time) {
             return Err("it had not been without a Node for the provisioning time".into());
         }
-        if !is_veteran {
+        if !had_node {
             return Ok(());
         }
-        // An instance that is alone in its group, with an unknown past, is judged by the cluster.
-        let is_lone = group.live_count() == 1 && !self.strays.seen_to_lose.contains_key(id);
-        let peers: Vec<&Group> = if is_lone {
-            scene.managed_groups().collect()
-        } else {
-            vec![group]
-        };
-        if self.most_lack_nodes(scene, &peers) {
+        if self.most_lack_nodes(scene, group) {
             return Err("most instances had no Node".into());
         }
         let latest = (id.clone(), scene.now);
-        let earlier = self.strays.last_veteran.insert(group.name.clone(), latest);
+        let earlier = self
+            .strays
+            .last_with_a_past
+            .insert(group.name.clone(), latest);
         let too_soon = earlier.is_some_and(|(other, at)| {
             let went = !group.live().any(|instance| instance.id == other);
             went && scene.now + FRESH < at + scene.settings.controller.aws_settle_time
@@ -131,17 +113,13 @@ impl Checker {
     }
 
     /// Leaving aside what has happened too lately for Ebbtide to know.
-    fn most_lack_nodes(&self, scene: &Scene, groups: &[&Group]) -> bool {
+    fn most_lack_nodes(&self, scene: &Scene, group: &Group) -> bool {
         let blind = self.blind_time(scene);
-        let live = || groups.iter().flat_map(|group| group.live());
-        let lacking = live()
+        let lacking = group
+            .live()
             .filter(|i| scene.node_of(&i.id).is_none())
             .filter(|i| self.strays.nodeless_for(&i.id, scene.now) > Some(blind));
         let since = scene.now.saturating_sub(blind);
-        let lately_lost: usize = groups
-            .iter()
-            .map(|g| self.floors.losses_since(&g.name, since))
-            .sum();
-        lacking.count() * 2 > live().count() + lately_lost
+        lacking.count() * 2 > group.live().count() + self.floors.losses_since(&group.name, since)
     }
 }

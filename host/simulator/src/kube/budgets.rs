@@ -49,27 +49,38 @@ impl Kube {
             .sum()
     }
 
+    pub fn budgets_of<'a>(&'a self, pod: &'a Pod) -> impl Iterator<Item = Budget> {
+        let selecting = self.budgets.values().filter(|spec| spec.selects(pod));
+        selecting.map(|spec| self.budget_status(spec))
+    }
+
     pub fn evict(&mut self, seen: &Pod, grace_seconds: u32) -> PortResult<Eviction> {
+        let answer = self.judge_eviction(seen)?;
+        if answer == Eviction::Accepted {
+            self.delete_pod(&key_of(seen), Some(grace_seconds));
+        }
+        Ok(answer)
+    }
+
+    pub fn judge_eviction(&self, seen: &Pod) -> PortResult<Eviction> {
         let Some(entry) = self.find_pod(seen) else {
             return Ok(Eviction::Gone);
         };
         let pod = &entry.pod;
         if entry.is_active() && pod.phase != Phase::Pending {
-            let budgets: Vec<_> = self.budgets.values().filter(|b| b.selects(pod)).collect();
-            match budgets.as_slice() {
+            match self.budgets_of(pod).collect::<Vec<_>>().as_slice() {
                 [] => {}
-                [budget] if lets_go(&self.budget_status(budget), pod) => {}
-                [BudgetSpec { budget, .. }] => {
+                [budget] if lets_go(budget, pod) => {}
+                [budget] => {
                     let words = format!("the disruption budget {} allows no more", budget.name);
                     return Ok(Eviction::OverBudget(words));
                 }
                 _ => {
                     let message = format!("evicting {}: it has more than one budget", pod.key());
-                    return Err(PortError::new(ErrorKind::Unknown, message));
+                    return Err(PortError::new(ErrorKind::Refused, message));
                 }
             }
         }
-        self.delete_pod(&key_of(seen), Some(grace_seconds));
         Ok(Eviction::Accepted)
     }
 }

@@ -137,6 +137,16 @@ impl<'a> Host<'a> {
         Self { node, pods }
     }
 
+    pub fn with_daemons(node: &'a Node, cluster: &'a ClusterState) -> Self {
+        let mut host = Self::empty(node);
+        for daemon in &cluster.daemon_templates {
+            if host.takes(daemon) {
+                host.pods.push(daemon);
+            }
+        }
+        host
+    }
+
     /// The filters that look at no other node.
     pub fn takes(&self, pod: &Pod) -> bool {
         let cordon = Taint {

@@ -28,6 +28,12 @@ fn key_of(pod: &Pod) -> Key {
     (pod.namespace.clone(), pod.name.clone())
 }
 
+/// The name that a scenario knows the pod by: its owner's, or else its own.
+pub fn workload_of(pod: &Pod) -> Key {
+    let name = pod.owner.as_ref().map_or(&pod.name, |owner| &owner.name);
+    (pod.namespace.clone(), name.clone())
+}
+
 /// Something that a scenario can apply.
 #[derive(Clone, Debug)]
 pub enum Manifest {
@@ -180,7 +186,27 @@ impl Kube {
         }
     }
 
+    pub fn garble_state(&mut self) {
+        let version = self.next_serial();
+        if let Some(status) = &mut self.status {
+            (status.value.state, status.version) = (Some("{\"version\":".into()), version);
+        }
+    }
+
     pub fn put_status(&mut self, status: &Status, version: Option<&str>) -> PortResult<Name> {
+        let data = status.text.as_ref().map_or(0, String::len)
+            + status.overflow.as_ref().map_or(0, Vec::len);
+        if status
+            .state
+            .as_ref()
+            .is_some_and(|json| json.len() > 256 << 10)
+            || data > 1 << 20
+        {
+            return Err(PortError::new(
+                ErrorKind::Refused,
+                "the status ConfigMap is too long",
+            ));
+        }
         let next = self.next_serial();
         replace(
             "the status ConfigMap",

@@ -7,7 +7,6 @@ use ebbtide_model::ports::{ErrorKind, NodeEdit, PortError, PortResult};
 use ebbtide_model::{Name, Node, Taint, TaintEffect};
 
 use super::{Kube, conflict, key_of};
-use crate::time::timestamp;
 
 pub(super) const UNREACHABLE: &str = "node.kubernetes.io/unreachable";
 /// How long a silent kubelet's Node still reads as Ready.
@@ -18,6 +17,7 @@ const POD_PATIENCE: Duration = Duration::from_mins(5);
 pub(super) struct NodeEntry {
     pub node: Arc<Node>,
     has_kubelet: bool,
+    stops_at: Option<Duration>,
     unready_at: Option<Duration>,
     pods_leave_at: Option<Duration>,
     deleted_at: Option<Duration>,
@@ -25,7 +25,12 @@ pub(super) struct NodeEntry {
 
 impl NodeEntry {
     pub fn due(&self) -> Option<Duration> {
-        let steps = [self.unready_at, self.pods_leave_at, self.deleted_at];
+        let steps = [
+            self.stops_at,
+            self.unready_at,
+            self.pods_leave_at,
+            self.deleted_at,
+        ];
         steps.into_iter().flatten().min()
     }
 }
@@ -41,10 +46,11 @@ impl Kube {
 
     pub fn register(&mut self, mut node: Node) {
         (node.uid, node.version) = (self.next_serial(), self.next_serial());
-        (node.ready, node.ready_changed) = (true, Some(node.created));
+        node.ready = true;
         let entry = NodeEntry {
             node: Arc::new(node),
             has_kubelet: true,
+            stops_at: None,
             unready_at: None,
             pods_leave_at: None,
             deleted_at: None,
@@ -132,10 +138,13 @@ impl Kube {
         self.resume_terminations();
     }
 
-    /// The machine is shutting down; the cloud controller deletes its Node after `delay`.
-    pub fn power_off(&mut self, name: &str, delay: Duration) {
-        self.stop_kubelet(name);
+    /// The machine runs on for `hook`, and the cloud controller deletes its Node after `delay`.
+    pub fn power_off(&mut self, name: &str, hook: Duration, delay: Duration) {
+        if hook.is_zero() {
+            self.stop_kubelet(name);
+        }
         if let Some(entry) = self.nodes.get_mut(name) {
+            entry.stops_at = Some(self.now + hook);
             entry.deleted_at = Some(self.now + delay);
             self.next_due = self.now;
         }
@@ -158,6 +167,8 @@ impl Kube {
             };
             if has_come(&mut entry.deleted_at) {
                 self.forget_node(&name);
+            } else if has_come(&mut entry.stops_at) {
+                self.stop_kubelet(&name);
             } else if has_come(&mut entry.unready_at) {
                 entry.pods_leave_at = Some(now + POD_PATIENCE);
                 self.set_ready(&name, false);
@@ -175,11 +186,8 @@ impl Kube {
     }
 
     fn set_ready(&mut self, name: &str, ready: bool) {
-        let now = timestamp(self.now);
         self.update_node(name, |node| {
-            if node.ready != ready {
-                (node.ready, node.ready_changed) = (ready, Some(now));
-            }
+            node.ready = ready;
             node.taints.retain(|taint| taint.key != UNREACHABLE);
             if !ready {
                 node.taints.push(Taint {

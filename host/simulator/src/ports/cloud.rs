@@ -37,6 +37,10 @@ impl Cloud for Ports {
         self.aws.is_refreshing(group).await
     }
 
+    async fn is_updating(&self, group: &str) -> PortResult<bool> {
+        self.aws.is_updating(group).await
+    }
+
     async fn running_instances(&self, group: &str) -> PortResult<Vec<Name>> {
         self.aws.running_instances(group).await
     }

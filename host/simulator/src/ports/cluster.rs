@@ -8,12 +8,13 @@ use ebbtide_model::ports::{
     Cluster, ErrorKind, Event, Eviction, Lease, NodeEdit, NodePods, PortError, PortResult, Status,
     Subject, Versioned,
 };
-use ebbtide_model::{ClusterState, Name, Node, Pod};
+use ebbtide_model::{ClusterState, Name, Node, Pod, Timestamp};
 
 use super::Ports;
 use crate::intent::Intent;
 use crate::kube::conflict;
 use crate::scenario::values::Chance;
+use crate::time::timestamp;
 use crate::world::World;
 
 /// How long a call takes to fail when the API server cannot be reached.
@@ -65,6 +66,16 @@ fn answer<T>(world: &mut World, serve: impl FnOnce(&mut World) -> PortResult<T>)
     result
 }
 
+fn admit_eviction(world: &World, pod: &Pod) -> PortResult<()> {
+    match world.scene.conditions.refuses_to_evict(pod) {
+        true => Err(PortError::new(
+            ErrorKind::Denied,
+            "an admission policy denied the request",
+        )),
+        false => Ok(()),
+    }
+}
+
 fn happens(world: &mut World, chance: Option<Chance>) -> bool {
     chance.is_some_and(|chance| world.rng.f64() < chance.0)
 }
@@ -87,6 +98,11 @@ impl Cluster for Ports {
     async fn pod_turned_unschedulable(&self) {
         let wake = self.stage.world().scene.processes[self.id].wake.clone();
         wake.notified().await;
+    }
+
+    async fn time(&self) -> PortResult<Timestamp> {
+        self.lease_call(|_| Ok(timestamp(Duration::from_secs(self.stage.now().as_secs()))))
+            .await
     }
 
     async fn node(&self, name: &str) -> PortResult<Option<Arc<Node>>> {
@@ -158,13 +174,22 @@ impl Cluster for Ports {
 
     async fn evict(&self, pod: &Pod, grace_seconds: u32) -> PortResult<Eviction> {
         let call = self.call(|world| {
+            admit_eviction(world, pod)?;
             let kube = &mut world.scene.kube;
             let counts = pod.occupies_node() && kube.find_pod(pod).is_some_and(|e| e.is_active());
             let outcome = kube.evict(pod, grace_seconds)?;
-            world.recorder.totals.evictions += u32::from(counts && outcome == Eviction::Accepted);
+            if counts && outcome == Eviction::Accepted {
+                world.recorder.totals.evictions += 1;
+                world.checker.pod_evicted(&world.scene, pod);
+            }
             Ok(outcome)
         });
-        self.write(Intent::Evict(pod), call).await
+        self.write(Intent::Evict(pod, grace_seconds), call).await
+    }
+
+    async fn evict_dry_run(&self, pod: &Pod) -> PortResult<Eviction> {
+        self.call(|world| admit_eviction(world, pod).and(world.scene.kube.judge_eviction(pod)))
+            .await
     }
 
     async fn status(&self) -> PortResult<Option<Versioned<Status>>> {
@@ -172,10 +197,24 @@ impl Cluster for Ports {
     }
 
     async fn put_status(&self, status: &Status, version: Option<&str>) -> PortResult<Name> {
-        let call = self.call(|world| world.scene.kube.put_status(status, version));
+        let call = self.call(|world| {
+            let before = world
+                .scene
+                .kube
+                .status
+                .as_ref()
+                .and_then(|s| s.value.state.clone());
+            let version = world.scene.kube.put_status(status, version)?;
+            world
+                .checker
+                .state_replaced(&world.scene, before.as_deref(), status);
+            Ok(version)
+        });
         let is_news = {
             let stored = &self.stage.world().scene.kube.status;
-            stored.as_ref().and_then(|s| s.value.state.as_ref()) != status.state.as_ref()
+            stored.as_ref().is_none_or(|s| {
+                (&s.value.state, &s.value.overflow) != (&status.state, &status.overflow)
+            })
         };
         match is_news {
             true => self.write(Intent::SaveState, call).await,

@@ -7,9 +7,11 @@ mod observer;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use ebbtide_controller::{Planned, Planner, Planning};
 use ebbtide_model::ports::{Clock, PortResult};
 use ebbtide_model::{Settings, Timestamp};
 use ebbtide_simulated_aws::SimulatedCloud;
+use futures::future::BoxFuture;
 use tokio::time::Instant;
 
 use crate::Scenario;
@@ -29,7 +31,7 @@ impl Clock for VirtualClock {
 /// The world, for the runner and every process to share.
 pub struct Stage {
     world: Mutex<World>,
-    pub clock: Arc<VirtualClock>,
+    clock: Arc<VirtualClock>,
 }
 
 impl Stage {
@@ -67,6 +69,30 @@ pub struct Ports {
     aws: SimulatedCloud,
 }
 
+/// The process's own clock, which may be wrong.
+impl Clock for Ports {
+    fn now(&self) -> Timestamp {
+        let conditions = &self.stage.world().scene.conditions;
+        let ahead = timestamp(self.stage.now() + conditions.clock_ahead);
+        ahead.checked_sub(conditions.clock_behind).unwrap_or(ahead)
+    }
+}
+
+impl Planner for Ports {
+    fn run(&self, planning: Planning) -> BoxFuture<'_, Planned> {
+        let (planned, time) = (
+            planning.run(),
+            self.stage.world().scene.conditions.planning_time,
+        );
+        Box::pin(async move {
+            if !time.is_zero() {
+                tokio::time::sleep(time).await;
+            }
+            planned
+        })
+    }
+}
+
 impl Ports {
     pub fn new(stage: Arc<Stage>, id: ProcessId) -> Self {
         let aws = {
@@ -98,6 +124,7 @@ impl Ports {
         call: impl Future<Output = PortResult<T>>,
     ) -> PortResult<T> {
         self.while_running().await;
+        let sent = self.stage.now();
         let position = self.stage.present().write_sent(self.id, &intent);
         self.while_running().await;
         let result = call.await;
@@ -105,7 +132,7 @@ impl Ports {
             let world = &mut *self.stage.present();
             let error = result.as_ref().err();
             world.recorder.writes[position].error = error.map(|error| error.message.clone());
-            world.checker.write_answered(&intent, error);
+            world.checker.write_answered(&intent, sent, error);
             world.write_arrived(self.id, &intent);
         }
         self.while_running().await;

@@ -13,7 +13,7 @@ impl Observer for Ports {
 
     fn loop_finished(&self, report: Arc<LoopReport>) {
         let world = &mut *self.stage.present();
-        world.checker.loop_finished(&world.scene, &report);
+        world.checker.loop_finished(&world.scene, self.id, &report);
         world.recorder.totals.loops += 1;
         world.recorder.last_loop = Some(report);
     }
@@ -30,7 +30,7 @@ impl Observer for Ports {
 
     fn happened(&self, _: Timestamp, what: &Happening) {
         let world = &mut *self.stage.present();
-        world.checker.happened(&world.scene, what);
+        world.checker.happened(&world.scene, self.id, what);
         world.recorder.happened(&world.scene, what);
     }
 }

@@ -145,11 +145,15 @@ impl AwsSetup {
         }
     }
 
+    pub fn hook(&self) -> Duration {
+        self.termination_hook.map_or(Duration::ZERO, |span| span.0)
+    }
+
     /// From the start of a termination until the cloud controller deletes the Node.
     pub fn node_lingers(&self) -> Duration {
-        let hook = self.termination_hook.map_or(Duration::ZERO, |span| span.0);
-        hook + self
-            .node_deletion_delay
-            .map_or(Duration::from_mins(1), |span| span.0)
+        self.hook()
+            + self
+                .node_deletion_delay
+                .map_or(Duration::from_mins(1), |span| span.0)
     }
 }

@@ -20,7 +20,8 @@ use crate::kube::Manifest;
 pub use groups::{AwsSetup, GroupSetup, NodeSetup};
 use read::Problem;
 pub use steps::{
-    ApiCalls, AwsCalls, Change, LaunchOutcome, Launches, Misbehaviour, Nature, Process, Side, Step,
+    ApiCalls, AwsCalls, Change, LaunchOutcome, Launches, Misbehaviour, Nature, Process, Side,
+    StateLoss, Step,
 };
 use values::{Span, Text};
 

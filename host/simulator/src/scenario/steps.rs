@@ -101,12 +101,24 @@ pub enum Change {
     LateBinding(Span),
     StuckPods {},
     Unready(NodeChoice),
+    RefuseEvictions(ObjectName),
 
     Crash {},
     Restart {},
     Stall {},
     Partition {},
     Policy(Misbehaviour),
+    ClockAhead(Span),
+    ClockBehind(Span),
+    SlowPlanning(Span),
+    LoseState(StateLoss),
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum StateLoss {
+    Deleted,
+    Garbled,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -212,6 +224,7 @@ impl Change {
             | Self::SetDesired { .. }
             | Self::SetLimits { .. }
             | Self::Reclaim(_)
+            | Self::LoseState(_)
             | Self::Restart {} => Nature::Blow,
             Self::Cordon(_)
             | Self::Taint { .. }

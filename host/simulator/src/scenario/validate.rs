@@ -191,6 +191,7 @@ fn step(step: &Step, scenario: &Scenario, largest: &mut BTreeMap<Key, u32>) -> C
             Ok(())
         }
         Change::Delete(name) => known(&name.0, largest, "delete"),
+        Change::RefuseEvictions(name) => known(&name.0, largest, "refuseEvictions"),
         Change::SetDesired { to, by, .. } => {
             require(to.is_some() != by.is_some(), "setDesired", || {
                 "give either `to` or `by`".into()

@@ -9,7 +9,7 @@ use super::World;
 use super::timeline::Begun;
 use crate::kube::Manifest;
 use crate::report::EntryKind;
-use crate::scenario::{Change, Process};
+use crate::scenario::{Change, Process, StateLoss};
 
 impl World {
     /// Returns false if things were like that already, so that there is nothing to undo.
@@ -41,6 +41,8 @@ impl World {
                 self.scene.kube.forget_node(node);
             }
             Change::Unready(_) => kube.stop_kubelet(node),
+            Change::LoseState(StateLoss::Deleted) => kube.status = None,
+            Change::LoseState(StateLoss::Garbled) => kube.garble_state(),
             Change::Crash {} | Change::Restart {} | Change::Stall {} | Change::Partition {} => {
                 self.strike_process(begun);
             }

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use ebbtide_model::Name;
+use ebbtide_model::{Name, Pod};
 use ebbtide_simulated_aws::{self as aws, Delay, Launch, LaunchFailure};
 
 use crate::kube::watch::{Lag, MAX_LAG};
+use crate::kube::{Key, workload_of};
 use crate::scenario::values::{Chance, Right, Span};
 use crate::scenario::{ApiCalls, AwsCalls, Change, LaunchOutcome, Launches, Misbehaviour, Nature};
 
@@ -26,6 +27,11 @@ pub struct Conditions {
     pub pods_are_stuck: bool,
     pub policy: Option<Misbehaviour>,
     pub unmanaged: BTreeSet<Name>,
+    /// Workloads and bare pods.
+    pub unevictable: BTreeSet<Key>,
+    pub clock_ahead: Duration,
+    pub clock_behind: Duration,
+    pub planning_time: Duration,
     /// Some fault is in force.
     pub is_faulty: bool,
     /// Some fault keeps Ebbtide from running, seeing or acting, in every group.
@@ -44,6 +50,10 @@ impl Conditions {
             all.add(change);
         }
         all
+    }
+
+    pub fn refuses_to_evict(&self, pod: &Pod) -> bool {
+        self.unevictable.contains(&workload_of(pod))
     }
 
     fn add(&mut self, change: &Change) {
@@ -75,6 +85,10 @@ impl Conditions {
             Change::LateBinding(delay) => self.bind_delay = delay.0,
             Change::StuckPods {} => self.pods_are_stuck = true,
             Change::Policy(misbehaviour) => self.policy = Some(*misbehaviour),
+            Change::RefuseEvictions(name) => drop(self.unevictable.insert(name.0.clone())),
+            Change::ClockAhead(by) => self.clock_ahead = by.0,
+            Change::ClockBehind(by) => self.clock_behind = by.0,
+            Change::SlowPlanning(time) => self.planning_time = time.0,
             Change::Unmanage(group) => drop(self.unmanaged.insert(group.clone())),
             _ => {}
         }

@@ -8,7 +8,7 @@ use super::Scene;
 use super::timeline::Begun;
 use crate::kube::Manifest;
 use crate::scenario::values::Chance;
-use crate::scenario::{Change, LaunchOutcome, Launches, Misbehaviour};
+use crate::scenario::{Change, LaunchOutcome, Launches, Misbehaviour, StateLoss};
 
 pub(super) fn change(
     Begun {
@@ -90,6 +90,14 @@ pub(super) fn change(
         Change::WatchDown {} => "watches are down".into(),
         Change::LateBinding(delay) => format!("pods bind {} late", duration::format(delay.0)),
         Change::StuckPods {} => "terminating pods are stuck".into(),
+        Change::RefuseEvictions(name) => {
+            format!("admission refuses to evict the pods of {}", name.0.1)
+        }
+        Change::LoseState(StateLoss::Deleted) => "someone deletes the status ConfigMap".into(),
+        Change::LoseState(StateLoss::Garbled) => "someone garbles the stored state".into(),
+        Change::ClockAhead(by) => format!("Ebbtide's clock is {} ahead", duration::format(by.0)),
+        Change::ClockBehind(by) => format!("Ebbtide's clock is {} behind", duration::format(by.0)),
+        Change::SlowPlanning(time) => format!("planning takes {}", duration::format(time.0)),
         Change::Unready(_) => format!("the kubelet of {node} is silent"),
         Change::Crash {} => format!("{process} is killed"),
         Change::Restart {} => format!("{process} is told to shut down"),
@@ -159,7 +167,6 @@ pub(super) fn termination(chooser: &Chooser) -> Option<&'static str> {
         Chooser::Caller(_) | Chooser::Spot => None,
         Chooser::ScaleIn(_) => Some("is picked by AWS to meet a lower desired capacity"),
         Chooser::Rebalance => Some("is terminated by AZRebalance"),
-        Chooser::HealthCheck => Some("fails its health check"),
         Chooser::Refresh => Some("is replaced by the instance refresh"),
     }
 }

@@ -115,9 +115,11 @@ impl World {
                     self.recorder
                         .note(scene.now, EntryKind::Fault, format!("{name} {how}"));
                 }
-                scene
-                    .kube
-                    .power_off(&name, scene.scenario.aws.node_lingers());
+                scene.kube.power_off(
+                    &name,
+                    scene.scenario.aws.hook(),
+                    scene.scenario.aws.node_lingers(),
+                );
             }
             EventKind::Gone => {}
         }

@@ -46,7 +46,7 @@ fn a_stray_is_replaced_where_a_decrement_would_set_off_a_rebalance() {
 }
 
 #[test]
-fn a_group_that_may_not_be_armed_is_not_protected_again_and_again() {
+fn a_group_that_may_not_protect_new_instances_is_not_protected_again_and_again() {
     let body = format!(
         "
         duration: 40m

@@ -3,7 +3,10 @@
 mod drains;
 mod files;
 mod five_faults;
+mod futility;
 mod groups;
+mod memory;
 mod over_time;
+mod sabotage;
 mod seeds;
 mod support;

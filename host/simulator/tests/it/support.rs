@@ -104,6 +104,20 @@ pub fn deployment_with(
     )
 }
 
+pub fn budget(app: &str) -> String {
+    format!(
+        "{{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {{name: {app}}}, \
+         spec: {{maxUnavailable: 1, selector: {{matchLabels: {{app: {app}}}}}}}}}"
+    )
+}
+
+pub fn spread_over_zones(app: &str) -> String {
+    format!(
+        "topologySpreadConstraints: [{{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, \
+         whenUnsatisfiable: DoNotSchedule, labelSelector: {{matchLabels: {{app: {app}}}}}}}]"
+    )
+}
+
 /// A bare pod that is not safe to evict.
 pub fn pinned_pod(node: &str) -> String {
     format!(

@@ -31,7 +31,11 @@ pub fn simulation(screen: &mut Screen, report: &Report, every_step: bool) {
     totals(screen, &report.totals);
     let losses = report.unavoidable.iter();
     let losses = losses.map(|loss| format!("{} {}", clock_time(loss.at_seconds), loss.message));
-    notes(screen, "Beyond any autoscaler", &losses.collect::<Vec<_>>());
+    notes(
+        screen,
+        "Losses that Ebbtide did not cause",
+        &losses.collect::<Vec<_>>(),
+    );
     outcome(screen, report.failure().as_slice());
 }
 

@@ -1,7 +1,7 @@
 //! Which pods count, and which room they may count on.
 
 use ebbtide_model::plan::Outcome::{Fits, Ignored, Stuck};
-use ebbtide_planner::RemovalUnderWay;
+use ebbtide_planner::RetirementUnderWay;
 use serde_json::json;
 
 use crate::case::{Case, time};
@@ -155,14 +155,16 @@ fn a_spread_pod_waits_for_the_drained_node_to_go_but_not_for_ever() {
     let since = |started| {
         let case = Case::web(&["n1", "drained"]).and([replica("app-1").on("n1"), replica("app-2")]);
         case.remembering(|memory| {
-            let (drains, pause, committed) = (true, true, true);
-            let removal = RemovalUnderWay {
+            let (drains, awaits_deletion, committed) = (true, true, true);
+            let removal = RetirementUnderWay {
+                moves: Vec::new(),
+                last_eviction: time(started),
                 started: time(started),
                 drains,
-                pause,
+                awaits_deletion,
                 committed,
             };
-            memory.removals.insert("drained".into(), removal);
+            memory.retirements.insert("drained".into(), removal);
         })
     };
     since(A_MINUTE_AGO)

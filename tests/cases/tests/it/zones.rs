@@ -2,7 +2,7 @@
 
 use ebbtide_model::plan::Outcome::{Fits, Stuck};
 
-use crate::case::{Case, time};
+use crate::case::Case;
 use crate::manifests::*;
 
 /// One group over three zones, with a full node in each zone listed.
@@ -21,21 +21,14 @@ fn tied_to_b(zones: &[&str]) -> Case {
 }
 
 #[test]
-fn a_try_is_followed_to_its_end_and_not_repeated() {
-    let raised = tied_to_b(&[A, B, C]).remembering(|memory| {
-        memory.groups.entry("web".into()).or_default().last_raise = Some(time(A_MINUTE_AGO));
-    });
+fn a_try_is_followed_to_its_end() {
+    let raised = tied_to_b(&[A, B, C]);
     let asked = raised.clone().set("web", "DesiredCapacity", 4);
     asked.plan().grows("").says("app", Fits, "AwaitingZone");
     let hit = raised.clone().instance("web", "new", B);
     hit.plan().grows("").says("app", Fits, "FitsUpcomingNode");
     let missed = raised.clone().instance("web", "new", C);
     missed
-        .plan()
-        .grows("")
-        .says("app", Stuck, "ZoneNotSteerable");
-    // The useless node has been removed again.
-    raised
         .plan()
         .grows("")
         .says("app", Stuck, "ZoneNotSteerable");

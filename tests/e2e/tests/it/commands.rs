@@ -1,6 +1,7 @@
 //! The commands that an operator runs against a live cluster and account.
 
-use ebbtide_e2e::autoscaler::command;
+use ebbtide_e2e::EmptyCluster;
+use ebbtide_e2e::autoscaler::{command, command_without_aws};
 use ebbtide_model::{Timestamp, keys};
 use ebbtide_simulated_aws::wire::{Blueprint, Source};
 use ebbtide_simulated_aws::{Faults, GroupSpec};
@@ -29,6 +30,24 @@ async fn decisions(world: &World, input: &str, now: Timestamp) -> [Value; 2] {
     let plan = ebbtide(world, &["plan", "-o=json", &format!("--now={now}"), input]).await;
     let plan: Value = serde_json::from_str(&plan).unwrap();
     ["scaleUps", "nodes"].map(|part| plan[part].clone())
+}
+
+#[tokio::test]
+#[ignore = "needs the built binary; .ci/run runs it"]
+async fn a_live_plan_goes_by_the_api_server_s_clock() {
+    const DATE: &str = "Tue, 03 Feb 2099 04:05:06 GMT";
+    for (date, now, expected) in [
+        (DATE, None, "Plan for 2099-02-03T04:05:06Z"),
+        (DATE, Some("--now=2098-01-01T00:00:00Z"), "Plan for 2098"),
+        ("soon", None, "no readable Date header"),
+    ] {
+        let server = EmptyCluster::dated(date).await;
+        let mut plan = tokio::process::Command::from(command_without_aws());
+        plan.args(["plan", "-o=html", &format!("--kubernetes={}", server.url())]);
+        let output = plan.args(now).output().await.unwrap();
+        let [page, errors] = [&output.stdout, &output.stderr].map(|o| String::from_utf8_lossy(o));
+        assert!(page.contains(expected), "{expected}: {errors}");
+    }
 }
 
 #[tokio::test]

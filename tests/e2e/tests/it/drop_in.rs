@@ -5,17 +5,15 @@ use std::process::Command;
 
 use ebbtide_e2e::autoscaler::command;
 use ebbtide_e2e::fleet::{has_taint, name_of};
-use ebbtide_e2e::{LEAVE_ALONE, objects, tool, wait_for};
+use ebbtide_e2e::{objects, tool, wait_for};
 use ebbtide_model::keys;
 use ebbtide_simulated_aws::Faults;
 use ebbtide_simulated_aws::wire::POD_IDENTITY_PATH;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::ready::FewestReady;
 use crate::scaling::scales_both_ways;
-use crate::world::{CLUSTER, DISCOVERY, PODS, World, group, let_loops_pass, until};
-
-const LEASE: &str = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/cluster-autoscaler";
+use crate::world::{CLUSTER, DISCOVERY, World, group, is_evicted, let_loops_pass, until};
 
 #[tokio::test]
 #[ignore = "needs a Kubernetes control plane and helm; .ci/run runs it"]
@@ -99,13 +97,12 @@ async fn the_standby_takes_over_in_the_middle_of_a_drain() {
     world.plane.create(&objects::budget("api", 3)).await;
     world.wait_for_ready("api", 4).await;
     let fewest = FewestReady::watch(&world.plane, "api").await;
-    // An evicted pod now stays, and holds the drain open.
     let slow = world.pods("api").await;
-    set_slow_to_stop(&world, &slow, true).await;
+    world.set_slow_to_stop(&slow, true).await;
 
     let first = world.autoscaler("first", &args);
     until("a leader", async || {
-        leader(&world).await.starts_with("first")
+        world.leader().await.starts_with("first")
     })
     .await;
     let second = world.autoscaler("second", &args);
@@ -116,16 +113,15 @@ async fn the_standby_takes_over_in_the_middle_of_a_drain() {
     // An eviction cut off halfway costs its budget for two minutes, so let them all finish.
     let draining = wait_for("a node's pods to be evicted", async || {
         let pods = world.pods("api").await;
-        let is_evicted = |pod: &&Value| !pod["metadata"]["deletionTimestamp"].is_null();
-        let node = &pods.iter().find(is_evicted)?["spec"]["nodeName"];
+        let node = &pods.iter().find(|pod| is_evicted(pod))?["spec"]["nodeName"];
         let mut beside = pods.iter().filter(|pod| pod["spec"]["nodeName"] == *node);
-        beside.all(|pod| is_evicted(&pod)).then(|| node.clone())
+        beside.all(is_evicted).then(|| node.clone())
     });
     let draining = draining.await;
     drop(first);
 
     until("a new leader", async || {
-        leader(&world).await.starts_with("second")
+        world.leader().await.starts_with("second")
     })
     .await;
     let_loops_pass(&second, 2).await;
@@ -137,7 +133,7 @@ async fn the_standby_takes_over_in_the_middle_of_a_drain() {
     .await;
     assert_eq!(world.terminations(), []);
 
-    set_slow_to_stop(&world, &slow, false).await;
+    world.set_slow_to_stop(&slow, false).await;
     world.wait_to_shrink_to(1).await;
     world.wait_for_ready("api", 4).await;
     let only = ("second".into(), draining.as_str().unwrap().into(), true);
@@ -185,24 +181,6 @@ async fn a_pod_needs_no_keys_with_irsa_or_pod_identity() {
             "{injected:?}: {errors}"
         );
         assert_eq!(errors.contains("credentials"), !works, "{errors}");
-    }
-}
-
-async fn leader(world: &World) -> String {
-    let lease = world.plane.get(LEASE).await.unwrap_or_default();
-    lease["spec"]["holderIdentity"]
-        .as_str()
-        .unwrap_or_default()
-        .to_owned()
-}
-
-async fn set_slow_to_stop(world: &World, pods: &[Value], slow: bool) {
-    let patch = json!({"metadata": {"annotations": {LEAVE_ALONE: slow.then_some("true")}}});
-    for pod in pods {
-        world
-            .plane
-            .patch(&format!("{PODS}/{}", name_of(pod)), &patch)
-            .await;
     }
 }
 

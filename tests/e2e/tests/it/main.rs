@@ -5,9 +5,15 @@
 //! `--test-threads` may exceed the number of cores.
 
 mod commands;
+mod drains;
 mod drop_in;
 mod faults;
+#[expect(dead_code, reason = "the sandbox's own tests use the rest")]
+#[path = "../../../../host/policy/tests/it/guest.rs"]
+mod guest;
+mod history;
 mod policy;
 mod ready;
 mod scaling;
+mod state;
 mod world;

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use ebbtide_e2e::autoscaler::Autoscaler;
-use ebbtide_e2e::fleet::{Fleet, has_taint};
-use ebbtide_e2e::{ControlPlane, objects, wait_for};
+use ebbtide_e2e::fleet::{Fleet, has_taint, name_of};
+use ebbtide_e2e::{ControlPlane, LEAVE_ALONE, objects, wait_for};
 use ebbtide_model::{Name, keys};
 use ebbtide_simulated_aws::{Chooser, GroupSpec, NewInstance, OUTSIDE, Write};
 use serde_json::{Value, json};
@@ -15,6 +15,9 @@ pub const CLUSTER: &str = "e2e";
 pub const DISCOVERY: &str = "--node-group-auto-discovery=asg:tag=k8s.io/cluster-autoscaler/enabled,\
                              k8s.io/cluster-autoscaler/e2e";
 pub const PODS: &str = "/api/v1/namespaces/default/pods";
+pub const LEASE: &str =
+    "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/cluster-autoscaler";
+pub const STATUS: &str = "/api/v1/namespaces/kube-system/configmaps/cluster-autoscaler-status";
 
 pub struct World {
     pub fleet: Fleet,
@@ -107,6 +110,44 @@ impl World {
         pod["spec"]["nodeName"] = json!(node);
         self.plane.create(&pod).await;
         self.wait_for_ready("pinned", 1).await;
+    }
+
+    /// Evicted pods then stay, and hold their drain open.
+    pub async fn set_slow_to_stop(&self, pods: &[Value], slow: bool) {
+        let patch = json!({"metadata": {"annotations": {LEAVE_ALONE: slow.then_some("true")}}});
+        for pod in pods {
+            let path = format!("{PODS}/{}", name_of(pod));
+            self.plane.patch(&path, &patch).await;
+        }
+    }
+
+    /// Gives each node one bare pod of `app`, which may be evicted and has ten minutes to stop.
+    pub async fn put_one_on_each(&self, app: &str, nodes: &[Name]) -> Vec<Value> {
+        for node in nodes {
+            let mut pod = objects::pod(app, "100m");
+            pod["metadata"]["name"] = json!(format!("{app}-{node}"));
+            pod["metadata"]["annotations"] =
+                json!({"cluster-autoscaler.kubernetes.io/safe-to-evict": "true"});
+            pod["spec"]["nodeName"] = json!(node);
+            pod["spec"]["terminationGracePeriodSeconds"] = json!(600);
+            self.plane.create(&pod).await;
+        }
+        self.wait_for_ready(app, nodes.len()).await;
+        self.pods(app).await
+    }
+
+    pub async fn leader(&self) -> String {
+        let lease = self.plane.get(LEASE).await.unwrap_or_default();
+        let holder = lease["spec"]["holderIdentity"].as_str();
+        holder.unwrap_or_default().to_owned()
+    }
+
+    pub fn is_protected(&self, group: &str, instance: &str) -> bool {
+        self.fleet
+            .group(group)
+            .instance(instance)
+            .unwrap()
+            .protected
     }
 
     pub async fn ready(&self, app: &str) -> usize {
@@ -212,6 +253,20 @@ impl World {
         })
         .await;
     }
+}
+
+pub fn is_evicted(pod: &Value) -> bool {
+    !pod["metadata"]["deletionTimestamp"].is_null()
+}
+
+/// The sum of the series whose names and labels hold all of `words`.
+pub async fn metric(autoscaler: &Autoscaler, words: &[&str]) -> f64 {
+    let metrics = autoscaler.get("/metrics").await.unwrap_or_default();
+    let samples = metrics.lines().filter_map(|line| line.rsplit_once(' '));
+    samples
+        .filter(|(series, _)| words.iter().all(|word| series.contains(word)))
+        .filter_map(|(_, value)| value.parse::<f64>().ok())
+        .sum()
 }
 
 pub async fn until(what: &str, mut holds: impl AsyncFnMut() -> bool) {

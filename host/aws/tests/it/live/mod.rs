@@ -84,6 +84,7 @@ impl Aws {
         self.0.set_paging(Paging {
             short: Some(size),
             failing,
+            ..Paging::default()
         });
     }
 }

@@ -17,6 +17,85 @@ async fn a_listing_is_whole_or_an_error() {
 }
 
 #[tokio::test]
+async fn pages_without_end_are_an_error() {
+    let aws = Aws::with_groups(["web"]).await;
+    aws.0.set_paging(Paging {
+        endless: true,
+        ..Paging::default()
+    });
+    let cloud = aws.client().await;
+    for error in [
+        cloud.groups().await.unwrap_err(),
+        cloud.activities("web").await.unwrap_err(),
+        cloud.running_instances("web").await.unwrap_err(),
+    ] {
+        assert_eq!(error.kind, ErrorKind::Unknown);
+        assert!(error.message.contains("more than 200 pages"), "{error}");
+    }
+    assert_eq!(aws.calls(Action::DescribeAutoScalingGroups), 200);
+}
+
+#[tokio::test]
+async fn a_reply_that_is_cut_short_is_an_error() {
+    // Between two elements, where the SDK notices nothing.
+    let cut = |_: &str, xml: String| {
+        let last_item = xml.rfind("<member>").or(xml.rfind("<item>"));
+        xml[..last_item.unwrap_or(xml.len() - 1)].to_owned()
+    };
+    let (aws, cloud) = assert_every_read_fails(cut, "cut short").await;
+    let error = cloud.set_desired_capacity("web", 2).await.unwrap_err();
+    assert_eq!(error.kind, ErrorKind::Unknown);
+    assert_eq!(aws.calls(Action::SetDesiredCapacity), 1);
+}
+
+#[tokio::test]
+async fn a_reply_without_its_list_is_an_error() {
+    let hollow = |call: &str, _| format!("<{call}Response><{call}Result/></{call}Response>");
+    assert_every_read_fails(hollow, "lacks the list").await;
+}
+
+/// Every read of Auto Scaling and EC2, that is. Leaves all replies damaged.
+async fn assert_every_read_fails(
+    damage: fn(&str, String) -> String,
+    cause: &str,
+) -> (Aws, AwsCloud) {
+    const LISTING: &str = "DescribeAutoScalingGroups";
+    let aws = Aws::with_groups(["old", "web"]).await;
+    let configured = Blueprint::of(Source::LaunchConfiguration("m5.large"));
+    aws.0.set_blueprint("old", configured);
+    let warm = NewInstance {
+        warm: true,
+        ..NewInstance::default()
+    };
+    aws.account().add_instance("web", warm);
+    let cloud = aws.client().await;
+    // The probes try what a sound listing refers to.
+    cloud.groups().await.unwrap();
+    aws.0.rewrite_replies(move |call, xml| match call {
+        LISTING => xml,
+        _ => damage(call, xml),
+    });
+    for probe in cloud.probe_rights().await {
+        let action = probe.right.action;
+        if !(probe.right.writes || action.starts_with("eks:") || action.ends_with(LISTING)) {
+            let failed = matches!(&probe.access, Access::Failed(why) if why.contains(cause));
+            assert!(failed, "{probe:?}");
+        }
+    }
+
+    aws.0.rewrite_replies(damage);
+    for error in [
+        cloud.groups().await.unwrap_err(),
+        cloud.group("web").await.unwrap_err(),
+        cloud.running_instances("web").await.unwrap_err(),
+    ] {
+        assert_eq!(error.kind, ErrorKind::Unknown);
+        assert!(error.message.contains(cause), "{error}");
+    }
+    (aws, cloud)
+}
+
+#[tokio::test]
 async fn names_go_in_batches_and_no_selection_is_no_group() {
     let names = Vec::from_iter((0..120).map(|n| format!("group-{n}")));
     let aws = Aws::with_groups(&names).await;
@@ -171,7 +250,7 @@ async fn a_failed_or_denied_look_up_concerns_only_its_group() {
 }
 
 #[tokio::test]
-async fn a_refresh_or_an_eks_update_shows_with_either_right() {
+async fn a_refresh_and_an_eks_update_show_apart_each_with_its_own_right() {
     let aws = Aws::with_groups(["managed", "plain"]).await;
     let cloud = aws.client().await;
     assert_eq!(cloud.is_refreshing("plain").await, Ok(false));
@@ -190,12 +269,14 @@ async fn a_refresh_or_an_eks_update_shows_with_either_right() {
             ..Blueprint::default()
         },
     );
+    assert_eq!(cloud.is_refreshing("managed").await, Ok(false));
     aws.0
         .cloud()
         .set_faults(Faults::cluster_autoscaler_policy());
-    assert_eq!(cloud.is_refreshing("managed").await, Ok(true));
+    assert_eq!(cloud.is_updating("managed").await, Ok(true));
+    assert_eq!(cloud.is_updating("plain").await, Ok(false));
     assert_eq!(
-        cloud.is_refreshing("plain").await.unwrap_err().kind,
+        cloud.is_refreshing("managed").await.unwrap_err().kind,
         ErrorKind::Denied
     );
 }

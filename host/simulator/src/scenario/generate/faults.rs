@@ -21,9 +21,9 @@ impl Dice {
     pub(super) fn fault_step(&mut self, fault: Fault) -> Value {
         let mut step = fault(self);
         let latest = if step.get("before").or(step.get("after")).is_some() {
-            15
+            self.minutes() / 2
         } else {
-            25
+            self.minutes() - 5
         };
         step["at"] = self.seconds(0, latest * 60).into();
         step
@@ -32,6 +32,14 @@ impl Dice {
     fn lasting(&mut self, mut step: Value) -> Value {
         step["for"] = self.seconds(60, 1200).into();
         step
+    }
+
+    fn lasting_or_for_good(&mut self, step: Value) -> Value {
+        if self.rng.bool() {
+            self.lasting(step)
+        } else {
+            step
+        }
     }
 
     /// Two times out of three, ties the step to one of Ebbtide's writes.
@@ -63,7 +71,7 @@ impl Dice {
 pub(super) type Fault = fn(&mut Dice) -> Value;
 
 /// Those that matter most are listed twice.
-pub(super) const FAULTS: [Fault; 30] = [
+pub(super) const FAULTS: [Fault; 36] = [
     failing_launches,
     failing_launches,
     unreliable_aws,
@@ -142,6 +150,31 @@ pub(super) const FAULTS: [Fault; 30] = [
         d.lasting(step)
     },
     denial,
+    |d| {
+        let step = json!({"refuseEvictions": d.any_workload()});
+        d.lasting_or_for_good(step)
+    },
+    |d| {
+        let step = json!({"launches": {"group": d.any_group(), "available": d.rng.u8(..=4)}});
+        d.lasting_or_for_good(step)
+    },
+    |d| {
+        let (group, zones) = d.groups[d.rng.usize(..d.groups.len())].clone();
+        json!({"exhaustZone": {"group": group, "zone": d.pick(&zones)}})
+    },
+    |d| {
+        let step = json!({"deny": ["autoscaling:DescribeAutoScalingGroups"]});
+        let step = d.lasting(step);
+        d.untimely(step)
+    },
+    |d| {
+        let step = json!({d.pick(&["clockAhead", "clockBehind"]): d.seconds(1, 300)});
+        d.lasting_or_for_good(step)
+    },
+    |d| {
+        let step = json!({"slowPlanning": d.seconds(1, 30)});
+        d.lasting_or_for_good(step)
+    },
     |d| d.lasting(json!({"deny": ["nodes:delete"]})),
 ];
 

@@ -1,4 +1,4 @@
-//! A random scenario from a seed: a small cluster, short timers, and a burst of trouble.
+//! A random scenario from a seed: a small cluster, mostly with short timers, and a burst of trouble.
 //!
 //! Each seed draws on only a few kinds of fault, so that those get to meet often.
 
@@ -9,7 +9,6 @@ use serde_json::{Value, json};
 
 use faults::FAULTS;
 
-const MINUTES: u32 = 30;
 const ZONES: [&str; 3] = ["us-east-1a", "us-east-1b", "us-east-1c"];
 const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict";
 
@@ -18,7 +17,9 @@ pub fn document(seed: u64) -> Value {
         rng: Rng::with_seed(seed),
         groups: Vec::new(),
         workloads: Vec::new(),
+        has_default_timers: false,
     };
+    dice.has_default_timers = dice.one_in(10);
     let groups: Vec<_> = (0..dice.rng.usize(1..=3)).map(|n| dice.group(n)).collect();
     let mut manifests: Vec<_> = (0..dice.rng.usize(2..=4))
         .flat_map(|n| dice.workload(n))
@@ -49,7 +50,7 @@ pub fn document(seed: u64) -> Value {
         "name": format!("seed {seed}"),
         "description": "A random cluster, workload and faults.",
         "seed": seed,
-        "duration": format!("{MINUTES}m"),
+        "duration": format!("{}m", dice.minutes()),
         "settle": true,
         "replicas": replicas,
         "flags": dice.flags(),
@@ -65,9 +66,18 @@ struct Dice {
     /// Each with its zones.
     groups: Vec<(String, Vec<&'static str>)>,
     workloads: Vec<String>,
+    has_default_timers: bool,
 }
 
 impl Dice {
+    fn minutes(&self) -> u32 {
+        if self.has_default_timers { 60 } else { 30 }
+    }
+
+    fn any_workload(&mut self) -> String {
+        self.workloads[self.rng.usize(..self.workloads.len())].clone()
+    }
+
     fn pick<T: Clone>(&mut self, options: &[T]) -> T {
         options[self.rng.usize(..options.len())].clone()
     }
@@ -89,7 +99,7 @@ impl Dice {
         self.groups[self.rng.usize(..self.groups.len())].0.clone()
     }
 
-    fn flags(&mut self) -> Vec<String> {
+    fn short_timers(&mut self) -> Vec<String> {
         let mut flags = vec![
             format!(
                 "--scan-interval={}",
@@ -104,6 +114,26 @@ impl Dice {
                 self.pick(&["0s", "1m", "3m"])
             ),
             format!(
+                "--max-graceful-termination-sec={}",
+                self.pick(&[120, 120, 120, 0])
+            ),
+        ];
+        let fixed = [
+            "--scale-down-unready-time=3m",
+            "--scale-down-delay-after-failure=1m",
+            "--unremovable-node-recheck-timeout=2m",
+            "--max-node-provision-time=5m",
+            "--max-node-startup-time=5m",
+            "--initial-node-group-backoff-duration=3m",
+            "--max-node-group-backoff-duration=5m",
+        ];
+        flags.extend(fixed.map(String::from));
+        flags
+    }
+
+    fn flags(&mut self) -> Vec<String> {
+        let mut flags = vec![
+            format!(
                 "--instance-protection={}",
                 self.pick(&["pinned", "pinned", "pinned", "all", "off"])
             ),
@@ -113,18 +143,6 @@ impl Dice {
             ),
             format!("--max-drain-parallelism={}", self.pick(&[1, 1, 3])),
             format!("--write-status-configmap={}", self.one_in(4)),
-        ];
-        let always = [
-            "--scale-down-unready-time=3m",
-            "--scale-down-delay-after-failure=1m",
-            "--unremovable-node-recheck-timeout=2m",
-            "--max-node-provision-time=5m",
-            "--max-node-startup-time=5m",
-            "--initial-node-group-backoff-duration=3m",
-            "--max-node-group-backoff-duration=5m",
-            "--max-graceful-termination-sec=120",
-            // Or it would be taken for part of the group's template, if its only node has it.
-            "--status-taint=maintenance",
         ];
         let sometimes = [
             "--cores-total=12:320000",
@@ -137,7 +155,9 @@ impl Dice {
             "--cordon-node-before-terminating=false",
             "--daemonset-eviction-for-empty-nodes",
         ];
-        flags.extend(always.map(String::from));
+        if !self.has_default_timers {
+            flags.extend(self.short_timers());
+        }
         flags.extend(
             sometimes
                 .into_iter()
@@ -150,7 +170,7 @@ impl Dice {
     fn aws(&mut self) -> Value {
         json!({
             "launchHook": self.pick(&["0s", "5s", "60s"]),
-            "terminationHook": self.pick(&["0s", "0s", "2m"]),
+            "terminationHook": self.pick(&["0s", "0s", "0s", "2m", "2m", "10m"]),
             "nodeDeletionDelay": self.pick(&["10s", "1m", "3m"]),
             "decrementsTwice": self.rng.bool(),
             "terminatesPending": self.rng.bool(),
@@ -195,7 +215,7 @@ impl Dice {
             json!({"containers": containers(self.pick(&[200, 400, 700, 900, 1500, 2500]))});
         self.constrain(&mut spec, &selector);
         let mut annotations = json!({
-            "simulate.ebbtide.io/start-time": self.pick(&["5s", "10s", "60s"]),
+            "simulate.ebbtide.io/start-time": self.pick(&["5s", "10s", "60s", "3m", "6m"]),
             "simulate.ebbtide.io/stop-time": self.pick(&["0s", "10s", "10m"]),
         });
         spec["terminationGracePeriodSeconds"] = self.pick(&[30, 30, 100, 600]).into();
@@ -269,11 +289,11 @@ impl Dice {
                 json!({"apply": owner("Job", &format!("job{number}"), spec)})
             }
             _ => {
-                let workload = self.workloads[self.rng.usize(..self.workloads.len())].clone();
+                let workload = self.any_workload();
                 json!({"scale": {"workload": workload, "replicas": self.pick(&[0, 1, 2, 4, 8, 12, 16])}})
             }
         };
-        step["at"] = self.seconds(0, MINUTES * 60 - 1).into();
+        step["at"] = self.seconds(0, self.minutes() * 60 - 1).into();
         step
     }
 

@@ -1,34 +1,28 @@
 //! Leader election on a Lease, by the rules of client-go, so that it also excludes a
 //! Cluster Autoscaler that uses the same Lease.
 
-use std::sync::Mutex;
+use std::sync::Arc;
 use std::time::Duration;
 
-use ebbtide_model::ports::{ErrorKind, Lease, PortError, PortResult, Versioned};
+use ebbtide_model::ports::{Cluster, ErrorKind, Lease, PortError, PortResult, Versioned};
 use ebbtide_model::settings::ElectionSettings;
+use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::Controller;
-use crate::term::lock;
+use crate::clock::ServerClock;
 
 /// Says whether writing is allowed at this instant. A process that was paused may wake in the
 /// middle of a drain before it learns that it was deposed, so every write asks first.
+#[derive(Clone)]
 pub struct Fence {
     /// `None` without an election.
-    open_until: Mutex<Option<Instant>>,
+    open_until: watch::Sender<Option<Instant>>,
 }
 
 impl Fence {
     pub fn open() -> Self {
-        Self {
-            open_until: Mutex::new(None),
-        }
-    }
-
-    pub fn closed() -> Self {
-        Self {
-            open_until: Mutex::new(Some(Instant::now())),
-        }
+        let open_until = watch::Sender::new(None);
+        Self { open_until }
     }
 
     /// Starts `write` only while the fence is open.
@@ -44,30 +38,49 @@ impl Fence {
     }
 
     fn is_open(&self) -> bool {
-        lock(&self.open_until).is_none_or(|until| Instant::now() < until)
+        self.open_until
+            .borrow()
+            .is_none_or(|until| Instant::now() < until)
     }
 }
 
-pub struct Election<'a> {
-    controller: &'a Controller,
-    timing: &'a ElectionSettings,
+#[derive(Clone)]
+pub struct Election {
+    cluster: Arc<dyn Cluster>,
+    clock: ServerClock,
+    identity: String,
+    timing: ElectionSettings,
+    fence: Fence,
     /// The Lease as last seen, and when it last changed by our own clock.
     seen: Option<(Versioned<Lease>, Instant)>,
 }
 
-impl<'a> Election<'a> {
-    pub fn new(controller: &'a Controller, timing: &'a ElectionSettings) -> Self {
+impl Election {
+    pub fn new(
+        cluster: Arc<dyn Cluster>,
+        clock: ServerClock,
+        identity: String,
+        timing: ElectionSettings,
+    ) -> Self {
+        let open_until = watch::Sender::new(Some(Instant::now()));
         Self {
-            controller,
+            cluster,
+            clock,
+            identity,
             timing,
+            fence: Fence { open_until },
             seen: None,
         }
     }
 
-    pub async fn win(&mut self, fence: &Fence) {
+    pub fn fence(&self) -> &Fence {
+        &self.fence
+    }
+
+    pub async fn win(&mut self) {
         let mut last_error = None;
         loop {
-            match self.attempt(fence, true).await {
+            match self.attempt(true).await {
                 Ok(true) => return,
                 Ok(false) => last_error = None,
                 Err(error) if error.kind == ErrorKind::Conflict => {}
@@ -82,13 +95,13 @@ impl<'a> Election<'a> {
     }
 
     /// Resolves when leadership is lost.
-    pub async fn hold(&mut self, fence: &Fence) {
+    pub async fn hold(mut self) {
         loop {
             sleep(self.timing.retry_period).await;
-            match self.attempt(fence, false).await {
+            match self.attempt(false).await {
                 Ok(true) => {}
                 Ok(false) => return tracing::warn!("another replica holds the Lease"),
-                Err(error) if !fence.is_open() => {
+                Err(error) if !self.fence.is_open() => {
                     return tracing::warn!("cannot renew the Lease: {error}");
                 }
                 Err(_) => {}
@@ -98,9 +111,7 @@ impl<'a> Election<'a> {
 
     /// Lets a standby take over at once.
     pub async fn resign(self) {
-        let Controller {
-            cluster, identity, ..
-        } = self.controller;
+        let (cluster, identity) = (&self.cluster, &self.identity);
         let release = async {
             if let Some(lease) = cluster
                 .lease()
@@ -122,31 +133,26 @@ impl<'a> Election<'a> {
     }
 
     /// Whether we hold the Lease afterwards.
-    async fn attempt(&mut self, fence: &Fence, may_take_over: bool) -> PortResult<bool> {
+    async fn attempt(&mut self, may_take_over: bool) -> PortResult<bool> {
         let (started, deadline) = (Instant::now(), self.timing.renew_deadline);
         let holds = within(deadline / 2, self.claim(may_take_over)).await?;
-        *lock(&fence.open_until) = Some(if holds { started + deadline } else { started });
+        let until = if holds { started + deadline } else { started };
+        self.fence.open_until.send_replace(Some(until));
         Ok(holds)
     }
 
     async fn claim(&mut self, may_take_over: bool) -> PortResult<bool> {
-        let Controller {
-            cluster,
-            clock,
-            identity,
-            ..
-        } = self.controller;
-        let current = cluster.lease().await?;
-        let now = clock.now();
+        let current = self.cluster.lease().await?;
+        let now = self.clock.now();
         let mut lease = Lease {
-            holder: identity.clone(),
+            holder: self.identity.clone(),
             duration_seconds: self.timing.lease_duration.as_secs_f64().ceil() as u32,
             acquired: now,
             renewed: now,
             transitions: 0,
         };
         match &current {
-            Some(Versioned { value, .. }) if value.holder == *identity => {
+            Some(Versioned { value, .. }) if value.holder == self.identity => {
                 (lease.acquired, lease.transitions) = (value.acquired, value.transitions);
             }
             Some(theirs) if may_take_over && self.has_lapsed(theirs) => {
@@ -155,7 +161,7 @@ impl<'a> Election<'a> {
             Some(_) => return Ok(false),
             None => {}
         }
-        cluster
+        self.cluster
             .put_lease(&lease, current.as_ref().map(|c| c.version.as_str()))
             .await?;
         Ok(true)

@@ -1,0 +1,132 @@
+//! Workloads whose move made a group grow again.
+//!
+//! The simulation shows that every pod has a place, but the scheduler may give the only place
+//! for one pod to another. It would do so every time, and the new node would be drained in turn.
+
+use std::cell::LazyCell;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use ebbtide_model::cluster::WorkloadKey;
+use ebbtide_model::plan::Outcome;
+use ebbtide_model::{ClusterState, Name, Pod, Reason, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use super::{Attempts, FIRST_WAIT_AFTER_PURCHASE, LONGEST_WAIT, Pending, is_since};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub(super) struct Move {
+    /// The nodes that its pods are leaving.
+    from: BTreeSet<Name>,
+    /// What all pods of the cluster asked for when it began or missed, and what one of its own does.
+    load: i64,
+    pod_size: i64,
+    replicas: Option<u32>,
+}
+
+impl Attempts {
+    pub(super) fn moves_began(
+        &mut self,
+        node: &Name,
+        pods: &[Arc<Pod>],
+        cluster: &ClusterState,
+        now: Timestamp,
+    ) {
+        let load = LazyCell::new(|| load(cluster));
+        for pod in pods.iter().filter(|pod| pod.owner.is_some()) {
+            let workload = pod.workload();
+            let replicas = replicas(cluster, &workload);
+            let attempt = self.moves.entry(workload).or_default();
+            attempt.begin(now);
+            let act = &mut attempt.act;
+            act.from.insert(node.clone());
+            (act.load, act.pod_size, act.replicas) = (*load, pod.spec.requests.size(), replicas);
+        }
+    }
+
+    pub(super) fn judge_moves(
+        &mut self,
+        cluster: &ClusterState,
+        pending: &Pending,
+        retiring: &BTreeSet<Name>,
+        now: Timestamp,
+    ) {
+        let load = LazyCell::new(|| load(cluster));
+        for (workload, attempt) in &mut self.moves {
+            attempt.act.from.retain(|node| retiring.contains(node));
+            // Less than half a pod neither takes a place nor makes one.
+            let (act, at) = (&attempt.act, attempt.at);
+            let (took_room, made_room) = (
+                || load.saturating_sub(act.load) > act.pod_size / 2,
+                || act.load.saturating_sub(*load) > act.pod_size / 2,
+            );
+            let is_scaled = replicas(cluster, workload) != act.replicas;
+            let mut replacements = (pending.get(workload).into_iter().flatten())
+                .filter(|(pod, _)| is_since(pod.created, at))
+                .map(|(_, outcome)| outcome)
+                .peekable();
+            if !attempt.open {
+                if attempt.wait_in_force(now).is_some() && (is_scaled || made_room()) {
+                    attempt.end_wait(now);
+                }
+            } else if replacements.peek().is_none() {
+                attempt.open = !act.from.is_empty();
+            } else if replacements.any(|outcome| *outcome == Outcome::ScaleUp) {
+                if is_scaled || took_room() {
+                    attempt.open = false;
+                } else {
+                    attempt.act.load = *load;
+                    let cause = "the scheduler left it in need of a new node";
+                    let reason = Reason::host("MoveCausedGrowth", workload, cause);
+                    attempt.miss(now, FIRST_WAIT_AFTER_PURCHASE, LONGEST_WAIT, reason);
+                }
+            }
+        }
+    }
+
+    /// Why none of these pods' nodes is drained yet.
+    pub(crate) fn move_wait<'a>(
+        &self,
+        mut pods: impl Iterator<Item = &'a Pod>,
+        now: Timestamp,
+    ) -> Option<Reason> {
+        self.moves.values().find_map(|a| a.wait_in_force(now))?;
+        let wait = pods.find_map(|pod| self.moves.get(&pod.workload())?.wait_in_force(now))?;
+        let message = format!(
+            "when {} was last moved, {}, so it stays put until {:.0}, or until it is scaled or \
+             room is freed",
+            wait.reason.object, wait.reason.message, wait.until
+        );
+        Some(Reason {
+            message,
+            ..wait.reason.clone()
+        })
+    }
+
+    /// The nodes being drained of pods that this one may replace.
+    pub(crate) fn moved_from(&self, pod: &Pod) -> impl Iterator<Item = &Name> {
+        let attempt = (!self.moves.is_empty()).then(|| self.moves.get(&pod.workload()));
+        let attempt = attempt.flatten().filter(|a| is_since(pod.created, a.at));
+        attempt.into_iter().flat_map(|attempt| &attempt.act.from)
+    }
+}
+
+/// A drain leaves this as it is: an evicted pod counts until its replacement does.
+fn load(cluster: &ClusterState) -> i64 {
+    let is_stateful = |pod: &Pod| pod.owner.as_ref().is_some_and(|o| o.kind == "StatefulSet");
+    (cluster.pods.iter())
+        .filter(|pod| pod.occupies_node() && (pod.deletion.is_none() || is_stateful(pod)))
+        .fold(0, |sum, pod| sum.saturating_add(pod.spec.requests.size()))
+}
+
+fn replicas(cluster: &ClusterState, workload: &str) -> Option<u32> {
+    let (kind, rest) = workload.split_once('/')?;
+    let (namespace, name) = rest.split_once('/')?;
+    let key = WorkloadKey {
+        namespace: namespace.into(),
+        kind: kind.into(),
+        name: name.into(),
+    };
+    cluster.workloads.get(&key)?.replicas
+}
