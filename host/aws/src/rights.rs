@@ -48,7 +48,7 @@ pub const RIGHTS: &[Right] = &[
     write(extra("autoscaling:SetInstanceProtection", "AWS may pick the node of a pod that must stay, and capacity that never comes is not withdrawn")),
     write(extra("autoscaling:UpdateAutoScalingGroup", "new instances start unprotected, so capacity that never comes is not withdrawn")),
     extra("ec2:DescribeInstances", "capacity that never comes is not withdrawn"),
-    extra("autoscaling:DescribeInstanceRefreshes", "removals do not pause for an instance refresh"),
+    extra("autoscaling:DescribeInstanceRefreshes", "an instance refresh is noticed only from the group's activities"),
     write(extra("autoscaling:SuspendProcesses", "--suspend-az-rebalance has no effect")),
     write(extra("autoscaling:ResumeProcesses", "cleanup cannot undo --suspend-az-rebalance")),
     extra("autoscaling:DescribeWarmPool", "Nodes of warm-pool instances show as unmanaged"),

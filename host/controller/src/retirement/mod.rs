@@ -59,7 +59,7 @@ pub enum Phase {
     /// The call may have landed. The node stays closed until it is gone, unless a read begun
     /// at `read_at` or later shows that the instance lives on.
     Terminated {
-        seen: Sighting,
+        seen: LastRead,
         read_at: Timestamp,
     },
     /// It stays after all.
@@ -69,8 +69,8 @@ pub enum Phase {
 
 /// What AWS last said of an instance that should be going.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Sighting {
-    Nothing,
+pub enum LastRead {
+    Unknown,
     Leaving,
     NotInGroup,
 }
@@ -155,7 +155,7 @@ impl Retirement {
             Phase::Terminated { .. } if self.owes_deletion() => self.call(Call::DeleteNode),
             Phase::Terminated { read_at, .. } if at.now < read_at => self.due = Some(read_at),
             // A dead node takes no pods, so only doubt is worth a call.
-            Phase::Terminated { seen, .. } if seen == Sighting::Nothing || self.node.ready => {
+            Phase::Terminated { seen, .. } if seen == LastRead::Unknown || self.node.ready => {
                 self.ask_group(GroupRequest::Locate);
             }
             Phase::Terminated { seen, .. } => self.stay_closed(seen, at.now, at),
@@ -172,7 +172,7 @@ impl Retirement {
             Event::TerminateSent { is_confirmed } => {
                 self.called_off = None;
                 self.is_confirmed = *is_confirmed;
-                return self.stay_closed(Sighting::Nothing, at.now, at);
+                return self.stay_closed(LastRead::Unknown, at.now, at);
             }
             _ => {}
         }
@@ -193,7 +193,7 @@ impl Retirement {
             (Phase::Inherited(terminated), Event::Looked(look)) => {
                 match (RemovalMark::on(&look.node), terminated) {
                     (None, _) => self.phase = Phase::Ended,
-                    (Some(_), Some(sent)) => self.stay_closed(Sighting::Nothing, sent, at),
+                    (Some(_), Some(sent)) => self.stay_closed(LastRead::Unknown, sent, at),
                     (Some(_), None) => self.enter(Phase::CheckingGroup, at),
                 }
             }
@@ -239,9 +239,9 @@ impl Retirement {
                     self.drain = Drain::new(at.now);
                     self.enter(Phase::CheckingGroup, at);
                 }
-                Some(Lifecycle::Leaving) => self.stay_closed(Sighting::Leaving, at.now, at),
-                None if seen != Sighting::NotInGroup => {
-                    self.stay_closed(Sighting::NotInGroup, at.now, at)
+                Some(Lifecycle::Leaving) => self.stay_closed(LastRead::Leaving, at.now, at),
+                None if seen != LastRead::NotInGroup => {
+                    self.stay_closed(LastRead::NotInGroup, at.now, at)
                 }
                 // Set aside or detached, and so no longer ours to remove.
                 Some(Lifecycle::Aside) | None => self.enter(Phase::Reopening, at),
@@ -364,7 +364,7 @@ impl Retirement {
         Ok(())
     }
 
-    fn stay_closed(&mut self, seen: Sighting, since: Timestamp, at: Moment) {
+    fn stay_closed(&mut self, seen: LastRead, since: Timestamp, at: Moment) {
         let read_at = duration::after(since, at.settings.controller.aws_settle_time);
         self.phase = Phase::Terminated { seen, read_at };
         self.due = Some(if self.owes_deletion() {
@@ -451,7 +451,7 @@ impl Retirement {
         let has_failed = matches!(setback, Setback::Failed { .. });
         let reason = match setback {
             Setback::InstanceLeaving if self.may_be_closed => {
-                return self.stay_closed(Sighting::Nothing, at.now, at);
+                return self.stay_closed(LastRead::Unknown, at.now, at);
             }
             Setback::Keep(reason) if self.may_be_closed => Some(reason),
             Setback::Refused(reason) => Some(reason),
