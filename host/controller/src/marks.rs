@@ -12,7 +12,7 @@ use ebbtide_model::ports::NodeEdit;
 use ebbtide_model::report::RemovalKind;
 use ebbtide_model::retirement::Cause;
 use ebbtide_model::{ClusterState, Name, Node, Plan, Taint, Timestamp, keys};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::clock::Moment;
 use crate::state::is_default;
@@ -35,6 +35,7 @@ pub struct RemovalMark {
     pub awaits_deletion: bool,
     pub cause: Cause,
     pub group: Option<Name>,
+    #[serde(deserialize_with = "if_known")]
     pub kind: Option<RemovalKind>,
     /// How many it had to evict.
     pub pods: u32,
@@ -45,6 +46,11 @@ impl RemovalMark {
     pub fn on(node: &Node) -> Option<Self> {
         Some(serde_json::from_str(node.annotations.get(keys::REMOVAL)?).unwrap_or_default())
     }
+}
+
+/// A kind from a later release must not cost the rest of the mark.
+fn if_known<'de, D: Deserializer<'de>>(json: D) -> Result<Option<RemovalKind>, D::Error> {
+    Ok(serde_json::from_value(serde_json::Value::deserialize(json)?).ok())
 }
 
 /// The annotation [`keys::PROTECTION`]: what we have set in AWS. A stored format.
@@ -165,7 +171,12 @@ impl Wanted {
         let mut annotations_left = ANNOTATIONS_PER_LOOP;
         let spend = |left: &mut u32| left.checked_sub(1).map(|rest| *left = rest).is_some();
         let mut edits = Vec::new();
-        for node in nodes.filter(|node| node.other_install(&install).is_none()) {
+        // The first release's marks name no install, and are ours only on a managed node.
+        let is_ours = |node: &&Arc<Node>| match node.annotations.get(keys::INSTALL) {
+            Some(named) => named == install,
+            None => self.managed.contains(&node.name),
+        };
+        for node in nodes.filter(is_ours) {
             let edit = signed(node, self.edit(node, protection, at.now), &install);
             let resets_timer = edit
                 .annotations
@@ -231,9 +242,7 @@ fn signed(node: &Node, mut edit: NodeEdit, install: &str) -> NodeEdit {
         None => node.annotations.get(key).is_some(),
     };
     let install = ANNOTATIONS.iter().any(stays).then(|| install.to_owned());
-    if install.is_none() || edit != NodeEdit::default() {
-        annotate(&mut edit, node, keys::INSTALL, install);
-    }
+    annotate(&mut edit, node, keys::INSTALL, install);
     edit
 }
 
@@ -322,7 +331,7 @@ mod tests {
         let lifted = |mark| undo(&[(keys::REMOVAL, mark)], true).unschedulable;
         assert_eq!(lifted(r#"{"cordoned":true}"#), Some(false));
         assert_eq!(
-            lifted(r#"{"cordoned":true,"cause":"ofALaterRelease"}"#),
+            lifted(r#"{"cordoned":true,"cause":"later","kind":"later"}"#),
             Some(false)
         );
         assert_eq!(lifted(r#"{"cordoned":false}"#), None);

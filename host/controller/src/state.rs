@@ -1,6 +1,7 @@
 //! What outlives the process, as JSON.
 //!
-//! This is a stored format. Fields may be added with a default, never renamed or retyped.
+//! This is a stored format. Fields may be added with a default, never renamed or retyped. A later
+//! version needs a compressed key of its own, so that this release has a place to write beside it.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -259,3 +259,29 @@ fn message(report: &LoopReport) -> Option<String> {
     let problems: Vec<String> = refused.chain(failed).collect();
     (!problems.is_empty()).then(|| problems.join("; "))
 }
+
+#[cfg(test)]
+mod tests {
+    use ebbtide_model::{ClusterState, Group, Settings};
+
+    use super::*;
+
+    #[test]
+    fn groups_that_do_not_fit_are_counted() {
+        let group = |n| Group {
+            name: format!("{n:0250}").into(),
+            ..Group::default()
+        };
+        let report = ebbtide_planner::plan_once(
+            ClusterState::default(),
+            Some((0..1000).map(group).collect()),
+            &Settings::default(),
+            None,
+            Timestamp::UNIX_EPOCH,
+        );
+        let text = StatusWriter::default().render(&report);
+        let left_out = 1000 - text.matches("- name:").count();
+        assert!(text.len() <= MAX_BYTES);
+        assert!(text.ends_with(&format!("nodeGroupsLeftOut: {left_out}\n")));
+    }
+}

@@ -160,7 +160,8 @@ impl Store {
             fit(state, self.untouchable())
         });
         fitted.ok_or_else(|| {
-            let causes = self.problems().map(|problem| format!("; {problem}"));
+            let advise = |problem| format!("; {problem}, so mend or remove it");
+            let causes = self.problems().map(advise);
             let message = format!(
                 "there is no room for the state{}",
                 causes.collect::<String>()
@@ -273,6 +274,15 @@ mod tests {
         let status = store(Status::default()).encode(&mut state(20_000)).unwrap();
         assert!(status.state.as_ref().unwrap().len() < 100);
         assert_eq!(decode(&status), (state(20_000), [None, None]));
+    }
+
+    #[test]
+    fn state_too_large_for_the_config_map_keeps_what_is_owed_to_aws() {
+        let (mut large, mut rng) = (state(3), fastrand::Rng::with_seed(0));
+        let removals = std::iter::repeat_with(|| rng.i64(..)).take(50_000);
+        large.groups.get_mut("web").unwrap().removals = removals.collect();
+        let status = store(Status::default()).encode(&mut large).unwrap();
+        assert_eq!(decode(&status).0, state(3));
     }
 
     #[test]

@@ -240,12 +240,6 @@ impl Keeper {
     fn read_failed(&mut self, chore: Chore, error: PortError, at: Moment) {
         let (record, is_missing) = (&mut self.view.record, error.kind == ErrorKind::NotFound);
         match &chore {
-            Chore::Retirement {
-                request: GroupRequest::Locate,
-                ..
-            } if is_missing => {
-                return self.tell(&chore, |_, _| retirement::Event::Located(None));
-            }
             Chore::GiveBack if is_missing => {
                 if at.since(*record.missing_since.get_or_insert(at.now)) >= MISSING_PATIENCE {
                     *record = GroupRecord::default();

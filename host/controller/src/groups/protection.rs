@@ -19,7 +19,7 @@ use crate::state::{FullProtection, GroupRecord};
 /// What the plan says of a group's instances, by ID, and how acting on that has gone.
 #[derive(Default)]
 pub struct Pins {
-    pinned: BTreeSet<Name>,
+    pub(super) pinned: BTreeSet<Name>,
     /// Not known to be pinned, but not known to be free either.
     in_doubt: BTreeSet<Name>,
     /// Written in this loop, with whatever result.

@@ -2,9 +2,11 @@
 
 use std::time::Duration;
 
+use ebbtide_model::cluster::{Concern, Unreadable};
 use ebbtide_model::ports::{ErrorKind, PortError};
 use ebbtide_model::report::RemovalKind;
 use ebbtide_model::{Instance, Settings, duration};
+use ebbtide_planner::{History, Inputs, Memory};
 
 use super::calls::Found;
 use super::*;
@@ -256,4 +258,105 @@ fn a_termination_is_forgotten_once_it_shows_even_if_its_node_lingers() {
             .forget_the_past(&[&instance].into(), listed);
         assert_eq!(bench.record().terminations.len(), records);
     }
+}
+
+#[test]
+fn no_zone_is_thinned_on_the_strength_of_an_unanswered_termination() {
+    let mut read = group(3, 3);
+    read.zones = vec!["a".into(), "b".into()];
+    read.instances[2].zone = "b".into();
+    for (answer, is_sent) in [(Ok(()), true), (Err(ErrorKind::Unknown), false)] {
+        let mut bench = Bench::new();
+        bench.send(terminate("i-0"), read.clone());
+        bench.step(Event::Answered(answer.map_err(failed)));
+        assert_eq!(
+            bench.send(terminate("i-2"), read.clone()).is_some(),
+            is_sent
+        );
+    }
+}
+
+#[test]
+fn nothing_is_released_while_a_surplus_shows_even_if_we_have_terminated_it() {
+    let mut record = GroupRecord::default();
+    record.protected.insert("i-0".into());
+    let (bench, known) = (Bench::new(), group(2, 2));
+    for (read, is_released) in [(group(2, 2), true), (group(2, 3), false)] {
+        let write = Pins::default().next_write(&record, [&read, &known], None, bench.at());
+        assert_eq!(write.is_some(), is_released);
+    }
+}
+
+#[test]
+fn a_row_of_strays_shares_one_list_of_nodes_and_lets_a_pin_go_first() {
+    let mut bench = Bench::new();
+    let read = group(4, 4);
+    let stray = |n| Stray {
+        group: "web".into(),
+        instance: format!("i-{n}").into(),
+        history: History::NeverJoined,
+    };
+    bench.keeper.view.listed = Some((read.clone(), bench.now));
+    bench.keeper.view.strays = (1..4).map(stray).collect();
+    bench.read(Chore::Strays, Ok(read.clone()));
+    bench.step(Event::Stored(Ok(())));
+    bench.step(Event::NodesListed(Ok(Vec::new())));
+    bench.step(Event::Answered(Ok(())));
+
+    let second = bench.send(Chore::Protection, read.clone());
+    assert!(matches!(second, Some(Write::Terminate { instance, .. }) if instance == "i-2"));
+    bench.keeper.view.pins.pinned.insert("i-0".into());
+    bench.step(Event::Answered(Ok(())));
+    assert_eq!(
+        bench.send(Chore::Strays, read),
+        Some(Write::Protect(vec!["i-0".into()]))
+    );
+}
+
+#[test]
+fn an_instance_whose_node_cannot_be_read_stays_protected() {
+    let (bench, read) = (Bench::new(), group(1, 1));
+    let mut record = GroupRecord::default();
+    record.protected.insert("i-0".into());
+    let unreadable = Unreadable {
+        object: "Node/n".into(),
+        concerns: Concern::Node("n".into()),
+        cause: "no".into(),
+    };
+    for (unreadable, is_released) in [(vec![], true), (vec![unreadable], false)] {
+        let mut planned = ebbtide_planner::plan(&Inputs {
+            now: bench.now,
+            settings: Settings::default().into(),
+            cluster: ClusterState {
+                unreadable,
+                ..ClusterState::default()
+            }
+            .into(),
+            groups: [read.clone()].into(),
+            memory: &Memory::default(),
+            policy: None,
+        });
+        planned.actions.policy_failing = false;
+        let pins = Pins::by_group(&planned).remove("web").unwrap_or_default();
+        let write = pins.next_write(&record, [&read; 2], None, bench.at());
+        assert_eq!(write.is_some(), is_released);
+    }
+}
+
+#[test]
+fn a_group_that_seems_deleted_says_nothing_of_where_an_instance_is() {
+    let mut bench = Bench::new();
+    bench.step(Event::Chores(vec![Chore::Retirement {
+        request: GroupRequest::Locate,
+        node: "n".into(),
+        instance: "i-0".into(),
+    }]));
+    let commands = bench.step(Event::Read(Box::new(Found {
+        error: Some(failed(ErrorKind::NotFound)),
+        ..Found::default()
+    })));
+    assert!(matches!(
+        commands[..],
+        [Command::Tell(_, crate::retirement::Event::Setback(_))]
+    ));
 }

@@ -171,6 +171,10 @@ impl Leader<'_> {
                 let instance = Name::from(node.instance_id().unwrap_or_default());
                 let (group, terminated) = self.groups.trace(&instance, at);
                 mark.group = group.or(mark.group);
+                // The first release's marks name no install or group, so this may be another's.
+                if mark.group.is_none() {
+                    continue;
+                }
                 mark.started = mark.started.or(Some(at.now));
                 let retirement = Retirement::new(node.clone(), instance, mark, Vec::new(), at.now);
                 self.retirements

@@ -234,10 +234,6 @@ impl<'a> Leader<'a> {
                         Answer::Retirement(node.name.clone(), answer.unwrap_or_else(Event::Setback))
                     });
                 }
-                // The first release's marks name no group, and no listing has this instance.
-                Command::AskGroup(_) if group.is_empty() => {
-                    self.step_retirement(name, Event::Located(None))
-                }
                 Command::AskGroup(request) => {
                     let chore = Chore::Retirement {
                         request,
@@ -248,9 +244,13 @@ impl<'a> Leader<'a> {
                 }
                 Command::Store => self.saves.want(Some(Waiter::Retirement(name.clone()))),
                 Command::Replan => self.cycle.hasten(at.now),
-                Command::Began { pods, is_new } => {
+                Command::Began {
+                    pods,
+                    moves,
+                    is_new,
+                } => {
                     self.attempts
-                        .drain_began(name, &pods, &self.cluster, at.now);
+                        .drain_began(name, &pods, &moves, &self.cluster, at.now);
                     self.groups
                         .record(&group)
                         .removals

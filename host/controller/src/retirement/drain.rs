@@ -147,11 +147,11 @@ impl Drain {
                 self.endure(reason.clone(), at).map(|()| Next::Wait)
             }
             Some(Continuation::Go(cleared)) if self.is_as_judged(look, cleared) => {
-                Ok(if due.is_empty() {
-                    Next::Empty
-                } else {
-                    Next::Evict(due)
-                })
+                if !due.is_empty() {
+                    return Ok(Next::Evict(due));
+                }
+                self.progressed(at.now);
+                Ok(Next::Empty)
             }
             _ if at.since(unreviewed) >= REVIEW_PATIENCE => {
                 let message = "no loop has managed to judge it as it is now";

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use ebbtide_model::cluster::Unreadable;
+use ebbtide_model::plan::Move;
 use ebbtide_model::ports::{Eviction, NodeEdit, PortError, PortResult};
 use ebbtide_model::report::{Happening, RemovalKind};
 use ebbtide_model::{Lifecycle, Node, Pod, Reason};
@@ -48,6 +49,7 @@ pub enum Command {
     /// The node is closed with these pods on it. A predecessor's is not new.
     Began {
         pods: Vec<Arc<Pod>>,
+        moves: Vec<Move>,
         is_new: bool,
     },
     Evicted(Arc<Pod>),

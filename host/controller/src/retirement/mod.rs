@@ -225,7 +225,10 @@ impl Retirement {
                     }
                     Next::Empty => self.finish(&look, at),
                 }
-                self.failures *= u32::from(self.phase == Phase::Terminating);
+                // A look that succeeds does not make up for a termination that keeps failing.
+                if self.phase != Phase::Terminating {
+                    self.failures = 0;
+                }
             }
             (Phase::EvictingDaemons { until, .. }, Event::Evicted(evictions)) => {
                 let accepted = evictions
@@ -284,6 +287,7 @@ impl Retirement {
         let is_new = !std::mem::replace(&mut self.has_begun, true);
         self.commands.push(Command::Began {
             pods: self.drain.occupants().to_vec(),
+            moves: self.moves.clone(),
             is_new,
         });
         if is_new {

@@ -265,6 +265,31 @@ fn only_waiting_for_our_own_replacements_outlasts_the_patience() {
 }
 
 #[test]
+fn a_drained_node_that_was_asked_to_wait_outlasts_one_failing_loop() {
+    let mut bench = Bench::after(TERMINATING - 1);
+    let mut asking = (*node()).clone();
+    let key = format!("{}agent", keys::DELAY_DELETION_PREFIX);
+    asking.annotations = [(keys::REMOVAL, "{}"), (&key, "")].into_iter().collect();
+    let node = Arc::new(asking);
+    bench.settings.drain.deletion_delay_timeout = Duration::from_hours(1);
+    let go = Continuation::Go(Clearance {
+        node: node.clone(),
+        pods: Vec::new(),
+    });
+    let hold = Continuation::Hold(Reason::host("Whim", "Node/n", "wait"));
+    for continuation in [go.clone(), go.clone(), go, hold] {
+        bench.now = duration::after(bench.now, Duration::from_mins(1));
+        bench.step(review(continuation, false));
+        let look = Look {
+            node: node.clone(),
+            ..bench.look()
+        };
+        assert_eq!(bench.step(Event::Looked(look)), "");
+        bench.step(Event::Due);
+    }
+}
+
+#[test]
 fn the_last_look_refuses_a_newcomer_and_a_late_stop() {
     let mut bench = Bench::after(TERMINATING);
     bench.pods.push(pod("late"));
@@ -280,7 +305,7 @@ fn the_last_look_refuses_a_newcomer_and_a_late_stop() {
 fn after_the_call_to_terminate_only_a_successful_read_can_reopen_the_node() {
     let mut bench = Bench::after(TERMINATED);
     let sent = bench.now;
-    for kind in [ErrorKind::Denied, ErrorKind::Unknown].repeat(10) {
+    for kind in [ErrorKind::Denied, ErrorKind::NotFound, ErrorKind::Unknown].repeat(10) {
         assert_eq!(bench.step(Event::Due), "Locate");
         assert!(duration::since(sent, bench.now) >= bench.settings.controller.aws_settle_time);
         assert_eq!(bench.step(failure(kind)), "");

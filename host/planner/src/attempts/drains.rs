@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ebbtide_model::{Budget, ClusterState, Name, Pod, Reason, Settings, Timestamp, duration};
+use ebbtide_model::{Budget, ClusterState, Name, Pod, Reason, Settings, Timestamp, duration, plan};
 use serde::{Deserialize, Serialize};
 
 use super::{Attempts, LONGEST_WAIT};
@@ -48,6 +48,7 @@ impl Attempts {
         &mut self,
         node: &Name,
         pods: &[Arc<Pod>],
+        moves: &[plan::Move],
         cluster: &ClusterState,
         now: Timestamp,
     ) {
@@ -60,7 +61,7 @@ impl Attempts {
         for pod in pods {
             self.spend(pod, 1, cluster, now);
         }
-        self.moves_began(node, pods, cluster, now);
+        self.moves_began(node, pods, moves, cluster, now);
     }
 
     /// `ends` is the end of its grace period.

@@ -8,8 +8,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use ebbtide_model::cluster::WorkloadKey;
-use ebbtide_model::plan::Outcome;
-use ebbtide_model::{ClusterState, Name, Pod, Reason, Timestamp};
+use ebbtide_model::plan::{self, Outcome};
+use ebbtide_model::{ClusterState, Name, Pod, Reason, Timestamp, keys};
 use serde::{Deserialize, Serialize};
 
 use super::{Attempts, FIRST_WAIT_AFTER_PURCHASE, LONGEST_WAIT, Pending, is_since};
@@ -17,8 +17,9 @@ use super::{Attempts, FIRST_WAIT_AFTER_PURCHASE, LONGEST_WAIT, Pending, is_since
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub(super) struct Move {
-    /// The nodes that its pods are leaving.
+    /// The nodes that its pods are leaving, and those that were to take them.
     from: BTreeSet<Name>,
+    to: BTreeSet<Name>,
     /// What all pods of the cluster asked for when it began or missed, and what one of its own does.
     load: i64,
     pod_size: i64,
@@ -30,6 +31,7 @@ impl Attempts {
         &mut self,
         node: &Name,
         pods: &[Arc<Pod>],
+        moves: &[plan::Move],
         cluster: &ClusterState,
         now: Timestamp,
     ) {
@@ -38,8 +40,13 @@ impl Attempts {
             let workload = pod.workload();
             let replicas = replicas(cluster, &workload);
             let attempt = self.moves.entry(workload).or_default();
+            if !attempt.open {
+                attempt.act.to.clear();
+            }
             attempt.begin(now);
-            let act = &mut attempt.act;
+            let (act, key) = (&mut attempt.act, pod.key());
+            let planned = moves.iter().find(|planned| planned.pod == key);
+            act.to.extend(planned.map(|planned| planned.to.clone()));
             act.from.insert(node.clone());
             (act.load, act.pod_size, act.replicas) = (*load, pod.spec.requests.size(), replicas);
         }
@@ -73,7 +80,7 @@ impl Attempts {
             } else if replacements.peek().is_none() {
                 attempt.open = !act.from.is_empty();
             } else if replacements.any(|outcome| *outcome == Outcome::ScaleUp) {
-                if is_scaled || took_room() {
+                if is_scaled || took_room() || act.to.iter().any(|to| is_lost(cluster, to)) {
                     attempt.open = false;
                 } else {
                     attempt.act.load = *load;
@@ -110,6 +117,14 @@ impl Attempts {
         let attempt = attempt.flatten().filter(|a| is_since(pod.created, a.at));
         attempt.into_iter().flat_map(|attempt| &attempt.act.from)
     }
+}
+
+/// Through no drain of ours.
+fn is_lost(cluster: &ClusterState, node: &str) -> bool {
+    let node = cluster.find_node(node).map(|id| cluster.node(id));
+    node.is_none_or(|node| {
+        (!node.ready || node.unschedulable) && node.annotations.get(keys::REMOVAL).is_none()
+    })
 }
 
 /// A drain leaves this as it is: an evicted pod counts until its replacement does.

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use ebbtide_model::{ClusterState, Node, Settings};
+use ebbtide_model::{ClusterState, Node, Owner, PodSpec, Settings, plan};
 
 use super::*;
 
@@ -74,4 +74,48 @@ fn only_the_latest_attempts_are_kept() {
     forget_the_old(&mut attempts.drains, second(MAX_ATTEMPTS));
     assert_eq!(attempts.drains.len(), MAX_ATTEMPTS);
     assert!(!attempts.drains.contains_key("n4") && attempts.drains.contains_key("n5"));
+}
+
+#[test]
+fn a_move_is_blamed_for_growth_only_if_nothing_else_explains_it() {
+    let pod = |name: &str, workload: &str| {
+        let mut spec = PodSpec::default();
+        spec.requests.cpu_millis = 1000;
+        Arc::new(Pod {
+            name: name.into(),
+            owner: Some(Arc::new(Owner {
+                name: workload.into(),
+                ..Owner::default()
+            })),
+            spec: Arc::new(spec),
+            ..Pod::default()
+        })
+    };
+    let cluster = |pods: &[&Arc<Pod>], ready| ClusterState {
+        nodes: vec![Arc::new(Node {
+            name: "to".into(),
+            ready,
+            ..Node::default()
+        })],
+        pods: pods.iter().copied().cloned().collect(),
+        ..ClusterState::default()
+    };
+    let (moved, replacement, other) = (pod("a", "web"), pod("b", "web"), pod("c", "db"));
+    for (after, is_blamed) in [
+        (cluster(&[&replacement], true), true),
+        (cluster(&[&replacement, &other], true), false),
+        (cluster(&[&replacement], false), false),
+    ] {
+        let mut attempts = Attempts::default();
+        let moves = [plan::Move {
+            pod: moved.key(),
+            to: "to".into(),
+        }];
+        let before = cluster(&[&moved], true);
+        attempts.drain_began(&"from".into(), &before.pods, &moves, &before, START);
+        let pending = [(moved.workload(), vec![(&*replacement, Outcome::ScaleUp)])].into();
+        attempts.judge_moves(&after, &pending, &BTreeSet::new(), START);
+        let is_held = |pod: &Pod| attempts.move_wait([pod].into_iter(), START).is_some();
+        assert_eq!((is_held(&replacement), is_held(&other)), (is_blamed, false));
+    }
 }

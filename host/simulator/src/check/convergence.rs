@@ -116,19 +116,16 @@ impl Checker {
             );
         }
         // Strays that must be kept can hold the cluster-health brake on, by design.
-        if !has_given_up
-            && scene
-                .managed_groups()
-                .all(|group| nodeless(scene, group) == 0)
+        if scene
+            .managed_groups()
+            .all(|group| nodeless(scene, group) == 0)
         {
-            let idle = scene
-                .kube
-                .nodes()
+            let misses = has_given_up.then_some(&self.futility);
+            let idle = (scene.kube.nodes())
+                .filter(|node| !misses.is_some_and(|m| m.may_hold_node(scene, &node.name)))
                 .filter_map(|node| self.needless_node(scene, node));
-            wrongs.extend(
-                idle.chain(unserved_pod(scene))
-                    .map(|wrong| (Rule::Converges, wrong)),
-            );
+            let unserved = unserved_pod(scene, |pod| misses.is_some_and(|m| m.may_hold_pod(pod)));
+            wrongs.extend(idle.chain(unserved).map(|wrong| (Rule::Converges, wrong)));
         }
         wrongs
     }
@@ -327,12 +324,12 @@ fn wrong_size(scene: &Scene, floors: &Floors, group: &Group) -> Option<String> {
 }
 
 /// A waiting pod that one more node would take, whichever zone AWS put that in.
-fn unserved_pod(scene: &Scene) -> Option<String> {
+fn unserved_pod(scene: &Scene, is_held: impl Fn(&Pod) -> bool) -> Option<String> {
     let cluster = scene.kube.state();
     let waiting = cluster
         .pods
         .iter()
-        .filter(|pod| pod.unschedulable && !is_expendable(pod, scene));
+        .filter(|pod| pod.unschedulable && !is_expendable(pod, scene) && !is_held(pod));
     let mut pairs = waiting.flat_map(|pod| scene.managed_groups().map(move |group| (pod, group)));
     let (pod, group) = pairs.find(|(pod, group)| {
         let Some(setup) = scene.scenario.group(&group.name) else {

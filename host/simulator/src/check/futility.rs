@@ -36,6 +36,8 @@ pub struct Misses {
     fewest_unserved: Option<usize>,
     /// When Ebbtide last learnt of a miss that it has not stored since.
     unsaved: Option<Duration>,
+    /// The workloads that a drain or a raise has ever concerned.
+    tried: BTreeSet<Key>,
 }
 
 #[derive(Default)]
@@ -114,6 +116,15 @@ impl Misses {
         self.unsaved.take_if(|learnt| *learnt <= sent);
     }
 
+    /// Whether there is an act whose miss a wait could be holding this pod for.
+    pub fn may_hold_pod(&self, pod: &Pod) -> bool {
+        self.tried.contains(&workload_of(pod))
+    }
+
+    pub fn may_hold_node(&self, scene: &Scene, node: &Name) -> bool {
+        self.drains.contains_key(node) || tenants(scene, node).iter().any(|p| self.may_hold_pod(p))
+    }
+
     /// Returns whether the plan serves more pods than any before it. At a maximum that takes a
     /// removal and a raise for each, which is then no cycle.
     pub fn loop_finished(&mut self, report: &LoopReport) -> bool {
@@ -136,6 +147,7 @@ impl Misses {
             growth.planned.insert(0, raise.to);
             growth.planned.truncate(RAISES_REMEMBERED);
             growth.served = served(report, raise).map(workload_of).collect();
+            self.tried.extend(growth.served.iter().cloned());
         }
         is_progress
     }
@@ -182,6 +194,7 @@ impl Checker {
         let is_futile = is_early && drain.obstacles.iter().all(is_there);
         (drain.closed_at, drain.evicted, drain.obstacles) =
             (scene.now, Vec::new(), tenants(scene, node));
+        (self.futility.tried).extend(drain.obstacles.iter().map(workload_of));
         if is_futile {
             let wait = duration::format(wait);
             self.futile(

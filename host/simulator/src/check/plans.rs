@@ -71,6 +71,11 @@ impl Checker {
             .learn(scene, report, &self.looks.entry(by).or_default().snapshot);
         self.marks.note_managed(scene);
         self.strays.loop_finished(&report.facts);
+        // A leader that was free to store a miss, and did not, excuses no successor.
+        let deadline = scene.now.saturating_sub(self.blind_time(scene));
+        if self.hampered_at < deadline {
+            self.futility.state_saved(deadline);
+        }
         if self.futility.loop_finished(report) {
             self.trends.start_afresh();
         }

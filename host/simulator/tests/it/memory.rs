@@ -73,6 +73,21 @@ fn protection_is_released_after_the_state_was_lost() {
 }
 
 #[test]
+fn protection_is_released_after_aws_listed_no_groups_for_a_while() {
+    for gap in ["1m", "10m"] {
+        let body = format!(
+            "
+            duration: 25m
+            groups: [{{name: web, {M}, min: 1}}]
+            timeline: [{{at: 3m, for: {gap}, unmanage: web}}, {{at: 18m, delete: pinned}}]"
+        );
+        let report = play(&body, &[pinned_pod("web-1")]);
+        assert!(report.sent(WriteKind::Unprotect).last().unwrap().at_seconds >= 18 * MINUTE);
+        assert!(report.group("web").live().all(|i| !i.protected));
+    }
+}
+
+#[test]
 fn a_plugin_that_fails_once_resets_no_timer_and_undoes_no_drain() {
     let report = one_drain(
         "duration: 14m",
@@ -127,6 +142,21 @@ fn the_marks_of_another_install_are_left_alone() {
     );
     let plan = &report.last_loop.unwrap().plan;
     assert_eq!(plan.nodes[0].reasons[0].code, "MarkedByAnotherInstall");
+}
+
+#[test]
+fn marks_that_name_no_install_are_left_alone_in_a_group_that_is_not_ours() {
+    let taint = "ToBeDeletedByClusterAutoscaler=1:NoSchedule";
+    let closed = format!("{{annotations: {{ebbtide.io/removal: '{{}}'}}, taints: ['{taint}']}}");
+    let idle = "{annotations: {ebbtide.io/unneeded-since: '2020-01-01T00:00:00Z'}}";
+    let body = format!(
+        "
+        duration: 20m
+        groups: [{{name: theirs, {M}, nodes: [{closed}, {idle}]}}]
+        timeline: [{{unmanage: theirs}}]"
+    );
+    let mut writes = play(&body, &[]).writes.into_iter();
+    assert!(writes.all(|write| write.kind == WriteKind::SaveState));
 }
 
 #[test]

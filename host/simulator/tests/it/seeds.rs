@@ -1,7 +1,7 @@
 //! Generated scenarios, and the promises that make them worth running.
 
 use ebbtide_simulator::report::Rule;
-use ebbtide_simulator::{Scenario, sweep};
+use ebbtide_simulator::{Report, Scenario, sweep};
 
 use crate::support::{attempt, checked, deployment, policy, scenario};
 
@@ -20,35 +20,19 @@ fn a_quick_batch_of_seeds_passes() {
     );
 }
 
+/// A generated scenario as `--print` gave it, since a seed means another one when the generator changes.
+fn saved(seed: u64) -> Report {
+    let file = format!("{}/tests/seeds/{seed}.yaml", env!("CARGO_MANIFEST_DIR"));
+    attempt(&Scenario::from_path(file.as_ref()).unwrap())
+}
+
 /// Each takes a path that fewer than one seed in a thousand does.
 #[test]
-fn seeds_with_rare_turns_pass() {
-    for (seed, turn) in [
-        (
-            5422,
-            "someone protects an instance that we have just released",
-        ),
-        (
-            6252,
-            "a protected instance loses its Node while the policy fails",
-        ),
-        (
-            9390,
-            "a group stops being managed while protected instances launch",
-        ),
-        (9703, "a drained node and a stray are due together"),
-        (
-            2194,
-            "a group that spans zones is chosen, and then serves no pod",
-        ),
-        (
-            7381,
-            "expendable pods share a budget, and have nowhere to go",
-        ),
-        (6384, "the scheduler undoes the same drain every time"),
+fn saved_seeds_with_rare_turns_pass() {
+    for seed in [
+        2194, 5422, 6252, 6384, 7381, 9390, 9703, 502088, 504802, 509328, 509474,
     ] {
-        let failure = attempt(&Scenario::from_seed(seed)).failure();
-        assert_eq!(failure, None, "{turn}");
+        assert_eq!(saved(seed).failure(), None, "{seed}");
     }
 }
 

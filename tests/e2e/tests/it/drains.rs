@@ -1,10 +1,12 @@
-//! Drains that meet someone else: an admission policy, or another install.
+//! Drains that meet someone else: an admission policy, an EKS update, or another install.
 
 use std::collections::BTreeSet;
 
 use ebbtide_e2e::fleet::{GROUP_LABEL, name_of};
 use ebbtide_e2e::wait_for;
 use ebbtide_model::{Name, keys};
+use ebbtide_simulated_aws::Faults;
+use ebbtide_simulated_aws::wire::{Blueprint, Nodegroup};
 use http::Method;
 use serde_json::{Value, json};
 
@@ -73,6 +75,37 @@ async fn a_pod_whose_eviction_is_refused_costs_its_neighbours_nothing() {
     world.wait_for_ready("web", 6).await;
     world.assert_nothing_was_lost();
     world.wait_until_unmarked().await;
+}
+
+#[tokio::test]
+#[ignore = "needs a Kubernetes control plane; .ci/run runs it"]
+async fn an_eks_update_is_noticed_without_the_right_to_see_refreshes() {
+    let world = World::start().await;
+    let server = &world.fleet.server;
+    let set_updating = |updating| {
+        let nodegroup = Some(Nodegroup {
+            updating,
+            ..Nodegroup::default()
+        });
+        server.set_blueprint(
+            "managed",
+            Blueprint {
+                nodegroup,
+                ..Blueprint::default()
+            },
+        );
+    };
+    set_updating(true);
+    world.add_group(group("managed", 1, 10), 2).await;
+    server
+        .cloud()
+        .set_faults(Faults::cluster_autoscaler_policy());
+
+    let autoscaler = world.autoscaler("autoscaler", &[DISCOVERY]);
+    let_loops_pass(&autoscaler, 12).await;
+    assert_eq!(world.terminations(), []);
+    set_updating(false);
+    world.wait_to_shrink_to(1).await;
 }
 
 #[tokio::test]

@@ -181,6 +181,7 @@ async fn loops_that_outlast_the_lease_cost_neither_it_nor_a_scale_up() {
     world.wait_for_ready("load", 2).await;
     until("more slow loops", async || slow_loops().await >= 4.0).await;
     assert_eq!(term().await, first_term);
-    assert_eq!(metric(&second, &["ebbtide_leader"]).await, 0.0);
+    let standby = second.get("/metrics").await.unwrap();
+    assert!(standby.contains("\nebbtide_leader 0"), "{standby}");
     assert_eq!(world.resizes("web"), [(1, 2)]);
 }

@@ -74,13 +74,17 @@ async fn the_drains_of_the_first_release_are_finished_without_reopening_a_node()
     .await;
     history.assert_none_was_reopened();
 
+    // Or it might go as an empty node, still protected.
+    let stays = json!({"metadata": {"annotations": {keys::SCALE_DOWN_DISABLED: "true"}}});
+    let path = format!("/api/v1/nodes/{staying}");
+    world.plane.patch(&path, &stays).await;
     world.plane.delete(&format!("{PODS}/pinned")).await;
     until("the old protection to be released", async || {
         world
             .fleet
             .group("web")
             .instance(staying)
-            .is_none_or(|instance| !instance.protected)
+            .is_some_and(|instance| !instance.protected)
     })
     .await;
     world.assert_nothing_was_lost();
@@ -196,7 +200,7 @@ async fn a_thousand_groups_that_fail_to_launch_stop_no_other_write() {
         let status = world.plane.get(STATUS).await.unwrap();
         status["data"]["status"]
             .as_str()
-            .is_some_and(|text| text.contains("ready: 2"))
+            .is_some_and(|text| text.contains(" ready: 2\n"))
     })
     .await;
     assert_eq!(world.resizes("sound"), [(1, 2)]);
