@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
-use ebbtide_model::{ClusterState, Node, Owner, PodSpec, Settings, plan};
+use ebbtide_model::pod::Owner;
+use ebbtide_model::{ClusterState, Node, PodSpec, Settings, plan};
 
 use super::*;
 

@@ -44,7 +44,7 @@ fn a_try_that_must_miss_is_not_made() {
 }
 
 #[test]
-fn a_zonal_group_beats_a_gamble() {
+fn a_zonal_group_beats_one_whose_zone_is_uncertain() {
     let mut case = tied_to_b(&[]);
     case.groups.push(zonal("wasteful", L, &[B]));
     case.plan().grows("wasteful+1");

@@ -1,6 +1,6 @@
 //! The stored state is an earlier release's, or lost, or garbled, or very large.
 
-use ebbtide_e2e::fleet::{GROUP_LABEL, name_of};
+use ebbtide_e2e::fleet::GROUP_LABEL;
 use ebbtide_e2e::objects;
 use ebbtide_model::{Name, Timestamp, keys};
 use ebbtide_simulated_aws::{Delay, GroupSpec, Launch, LaunchFailure, Launches, NewInstance};
