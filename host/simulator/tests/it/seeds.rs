@@ -3,7 +3,7 @@
 use ebbtide_simulator::report::Rule;
 use ebbtide_simulator::{Report, Scenario, sweep};
 
-use crate::support::{attempt, checked, deployment, policy, scenario};
+use crate::support::{attempt, checked, deployment, policy, scenario, story};
 
 const QUICK_BATCH: u64 = 40;
 
@@ -26,14 +26,84 @@ fn saved(seed: u64) -> Report {
     attempt(&Scenario::from_path(file.as_ref()).unwrap())
 }
 
-/// Each takes a path that fewer than one seed in a thousand does.
+/// Each takes a path that fewer than one seed in a thousand does. Its story must tell of
+/// these things in this order, or it no longer takes that path.
 #[test]
-fn saved_seeds_with_rare_turns_pass() {
-    for seed in [
-        2194, 5422, 6252, 6384, 7381, 9390, 9703, 502088, 504802, 509328, 509474,
-    ] {
-        assert_eq!(saved(seed).failure(), None, "{seed}");
+fn saved_seeds_take_their_rare_turns_and_pass() {
+    let turns: [(u64, &[&str]); 10] = [
+        (2194, &["grew birch", "terminated birch", "grew birch"]),
+        (5422, &["Unprotect alder", "someone protects alder-3"]),
+        (
+            6252,
+            &[
+                "no valid policy",
+                "deletes the Node alder-2",
+                "released alder-2",
+            ],
+        ),
+        (6384, &["found it no other node"; 3]),
+        (
+            9390,
+            &["alder is not managed", "released 6 instances of alder"],
+        ),
+        (
+            9703,
+            &[
+                "HardTaint alder-2",
+                "deletes the Node alder-2",
+                "now leading",
+            ],
+        ),
+        (
+            502088,
+            &["lowered alder", "SetDesiredCapacity: NoReply", "is frozen"],
+        ),
+        (
+            504802,
+            &[
+                "someone cordons",
+                "someone protects",
+                "InAutoScalingGroup: Throttling",
+            ],
+        ),
+        (
+            509328,
+            &[
+                "terminated alder",
+                "grew alder from 5 to 6",
+                "terminated alder",
+                "grew alder from 5 to 6",
+            ],
+        ),
+        (
+            509474,
+            &[
+                "suspends Launch on birch",
+                "topology spread would be skewed",
+            ],
+        ),
+    ];
+    for (seed, turn) in turns {
+        let report = saved(seed);
+        assert_eq!(report.failure(), None);
+        let story = story(&report);
+        let mut lines = story.lines();
+        for words in turn {
+            assert!(
+                lines.any(|line| line.contains(words)),
+                "{seed} lacks {words:?}:\n{story}"
+            );
+        }
     }
+}
+
+#[test]
+fn expendable_pods_that_share_a_budget_and_have_nowhere_to_go_keep_their_node() {
+    let report = saved(7381);
+    assert_eq!(report.failure(), None);
+    let nodes = &report.last_loop.unwrap().plan.nodes;
+    let mut reasons = nodes.iter().flat_map(|node| &node.reasons);
+    assert!(reasons.any(|reason| reason.message.contains("expendable pods here at once")));
 }
 
 #[test]

@@ -1,7 +1,7 @@
 apiVersion: ebbtide.io/v1
 kind: Scenario
 name: seed 502088
-description: A random cluster, workload and faults.
+description: A raise gets no answer, between withdrawals and freezes.
 seed: 502088
 duration: 30m
 settle: true

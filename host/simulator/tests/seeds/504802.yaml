@@ -1,7 +1,7 @@
 apiVersion: ebbtide.io/v1
 kind: Scenario
 name: seed 504802
-description: A random cluster, workload and faults.
+description: People mark nodes in mid-removal, and AWS throttles a termination.
 seed: 504802
 duration: 30m
 settle: true

@@ -1,7 +1,7 @@
 apiVersion: ebbtide.io/v1
 kind: Scenario
 name: seed 509474
-description: A random cluster, workload and faults.
+description: A drain under host spread is undone while launches are suspended.
 seed: 509474
 duration: 30m
 settle: true

@@ -1,7 +1,7 @@
 apiVersion: ebbtide.io/v1
 kind: Scenario
 name: seed 9703
-description: A drained node and a stray are due together.
+description: A Node is deleted in mid-removal, and a new leader finds it among strays.
 seed: 9703
 duration: 30m
 settle: true
