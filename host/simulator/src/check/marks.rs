@@ -28,7 +28,7 @@ pub struct Ownership {
     claimed: BTreeMap<Name, bool>,
     /// Groups whose AZRebalance someone else has suspended.
     suspended_by_others: BTreeSet<Name>,
-    /// By node: when a loop last counted it as managed.
+    /// By node: when it was last managed, at a listing or at the end of a loop.
     managed_at: BTreeMap<Name, Duration>,
 }
 

@@ -24,7 +24,7 @@ use std::time::Duration;
 
 use ebbtide_model::ports::PortError;
 use ebbtide_model::report::Happening;
-use ebbtide_model::{Pod, keys};
+use ebbtide_model::{Group, Pod, keys};
 use ebbtide_simulated_aws::{Action, Write, WriteRecord};
 
 use crate::intent::{Intent, adds};
@@ -148,6 +148,11 @@ impl Checker {
             Some(_) => (self.senseless_at, self.policy_worked_at) = (Some(now), now),
             None => self.policy_worked_at = now,
         }
+    }
+
+    pub fn groups_listed(&mut self, scene: &Scene, by: ProcessId, groups: &[Group]) {
+        self.looks(by).read_listing(groups);
+        self.marks.note_managed(scene);
     }
 
     pub fn write_sent(&mut self, scene: &Scene, by: ProcessId, intent: &Intent) {

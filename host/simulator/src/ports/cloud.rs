@@ -15,7 +15,7 @@ impl Cloud for Ports {
         let mut groups = self.aws.groups().await?;
         let world = &mut *self.stage.present();
         groups.retain(|group| !world.scene.conditions.unmanaged.contains(&group.name));
-        world.checker.looks(self.id).read_listing(&groups);
+        world.checker.groups_listed(&world.scene, self.id, &groups);
         Ok(groups)
     }
 

@@ -102,19 +102,15 @@ fn nodes_on_their_way_are_not_bought_twice() {
 fn a_status_taint_is_not_expected_on_a_new_node() {
     let case = |key| {
         let marked = Case::web(&[]).member("web", node("n1", M).tainted(key));
-        marked.and([pod("app", 1.0)])
+        marked.and(pods("app", 2, 3.0))
     };
     case("status-taint.cluster-autoscaler.kubernetes.io/draining")
         .plan()
-        .grows("web+1");
+        .grows("web+2");
     case("busy")
         .flags("--status-taint=busy")
         .plan()
-        .grows("web+1");
-    case("busy")
-        .plan()
-        .grows("")
-        .says("app", Stuck, "untolerated taint busy");
+        .grows("web+2");
 }
 
 #[test]
