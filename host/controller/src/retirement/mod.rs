@@ -154,6 +154,11 @@ impl Retirement {
             Phase::CheckingGroup => self.ask_group(GroupRequest::Check),
             Phase::Terminated { .. } if self.owes_deletion() => self.call(Call::DeleteNode),
             Phase::Terminated { read_at, .. } if at.now < read_at => self.due = Some(read_at),
+            // The cache may show a dead node as ready.
+            Phase::Terminated {
+                seen: LastRead::NotInGroup,
+                ..
+            } if self.node.ready => self.call(Call::Look),
             // A dead node takes no pods, so only doubt is worth a call.
             Phase::Terminated { seen, .. } if seen == LastRead::Unknown || self.node.ready => {
                 self.ask_group(GroupRequest::Locate);
@@ -236,6 +241,13 @@ impl Retirement {
                     .filter(|(_, e)| *e == Ok(Eviction::Accepted));
                 let uids = accepted.map(|(pod, _)| pod.uid.clone()).collect();
                 self.enter(Phase::EvictingDaemons { uids, until }, at);
+            }
+            (Phase::Terminated { seen, .. }, Event::Looked(look)) => {
+                self.node = look.node;
+                match self.node.ready {
+                    true => self.ask_group(GroupRequest::Locate),
+                    false => self.stay_closed(seen, at.now, at),
+                }
             }
             (Phase::Terminated { seen, .. }, Event::Located(lifecycle)) => match lifecycle {
                 Some(Lifecycle::Pending | Lifecycle::InService) => {

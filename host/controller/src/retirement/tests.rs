@@ -321,6 +321,25 @@ fn after_the_call_to_terminate_only_a_successful_read_can_reopen_the_node() {
 }
 
 #[test]
+fn a_node_that_has_left_its_group_is_reopened_only_if_it_is_seen_to_live() {
+    for ready in [true, false] {
+        let mut bench = Bench::after(TERMINATED);
+        bench.step(Event::Due);
+        assert_eq!(bench.step(Event::Located(None)), "");
+        assert_eq!(bench.step(Event::Due), "Look");
+        let mut look = bench.look();
+        Arc::make_mut(&mut look.node).ready = ready;
+        let next = bench.step(Event::Looked(look));
+        if ready {
+            assert_eq!(next, "Locate");
+            assert_eq!(bench.step(Event::Located(None)), "Reopen");
+        } else {
+            assert_eq!((next, bench.step(Event::Due)), Default::default());
+        }
+    }
+}
+
+#[test]
 fn a_successor_resumes_a_drain_but_not_one_that_may_have_ended() {
     for (terminated, calls) in [(None, "Check"), (Some(Timestamp::UNIX_EPOCH), "")] {
         let mut bench = Bench::new();
