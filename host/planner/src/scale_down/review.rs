@@ -1,6 +1,6 @@
 //! Retirements under way, judged again on every loop. A drain evicts only what this clears.
 
-use ebbtide_model::{Lifecycle, NodeId, Pod, PodId, Reason};
+use ebbtide_model::{Lifecycle, NodeId, Pod, PodId, Reason, keys};
 
 use super::Pass;
 use super::trial::Emptied;
@@ -111,7 +111,9 @@ impl Pass<'_, '_> {
         let accept = |emptied: &Emptied| retirement.awaits_deletion || !emptied.awaits_deletion;
         self.trials.prefer(id, &retirement.moves);
         match self.trials.empty(id, &[], self.session, accept) {
-            Ok(emptied) => match ruling.wait.into_iter().chain(emptied.wait).next() {
+            Ok(emptied) => match (ruling.wait.into_iter().chain(emptied.wait).next())
+                .or_else(|| self.awaited_taint(id))
+            {
                 Some(wait) => Continuation::Hold(wait),
                 None => Continuation::Go(Clearance {
                     node: cluster.node(id).clone(),
@@ -123,6 +125,26 @@ impl Pass<'_, '_> {
                 Reason::host("NoPlaceToMove", cluster.node(id).object(), message)
             })),
         }
+    }
+
+    /// The trials take every retiring node to be closed. To the scheduler it is a spread domain
+    /// until it has its taint, which may never come.
+    fn awaited_taint(&self, id: NodeId) -> Option<Reason> {
+        let cluster = &self.inputs.cluster;
+        let mut movers = self.trials.movers(id).map(|pod| cluster.pod(pod));
+        let pod = movers.find(|pod| pod.spec.spread.iter().any(|spread| spread.honors_taints))?;
+        let others = uncommitted(self.inputs)
+            .into_iter()
+            .filter(|(other, _)| *other != id);
+        let open = others
+            .map(|(other, _)| cluster.node(other))
+            .find(|node| node.taint(keys::HARD_TAINT).is_none())?;
+        let message = format!(
+            "{} may have no place until {} has been tainted for its own removal",
+            pod.key(),
+            open.name
+        );
+        Some(Reason::host("NoPlaceToMove", pod.object(), message))
     }
 }
 

@@ -30,7 +30,7 @@ fn saved(seed: u64) -> Report {
 /// these things in this order, or it no longer takes that path.
 #[test]
 fn saved_seeds_take_their_rare_turns_and_pass() {
-    let turns: [(u64, &[&str]); 10] = [
+    let turns: [(u64, &[&str]); 12] = [
         (2194, &["grew birch", "terminated birch", "grew birch"]),
         (5422, &["Unprotect alder", "someone protects alder-3"]),
         (
@@ -52,6 +52,14 @@ fn saved_seeds_take_their_rare_turns_and_pass() {
                 "HardTaint alder-2",
                 "deletes the Node alder-2",
                 "now leading",
+            ],
+        ),
+        (109300, &["terminated birch-2", "watches are down"]),
+        (
+            109551,
+            &[
+                "every call about alder fails",
+                "draining 1 pod from birch-3",
             ],
         ),
         (
