@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use ebbtide_model::plan::{Backoff, Move};
-use ebbtide_model::{Name, Reason, Timestamp};
+use ebbtide_model::policy::Facts;
+use ebbtide_model::{Name, Reason, Timestamp, duration};
 use serde::{Deserialize, Serialize};
 
 use crate::Attempts;
@@ -35,6 +36,19 @@ pub struct RetirementUnderWay {
     pub awaits_deletion: bool,
     /// The instance has been told to terminate, so there is no way back.
     pub committed: bool,
+}
+
+impl RetirementUnderWay {
+    /// Whether replacements may still be kept waiting for the Node's deletion. That of a
+    /// StatefulSet's pod takes its name, and so begins to wait only when it has stopped.
+    pub(crate) fn is_within_spread_pause(&self, facts: &Facts) -> bool {
+        let namesakes = (self.moves.iter()).filter_map(|step| facts.cluster.find_pod(&step.pod));
+        let births = namesakes
+            .filter(|pod| pod.node.is_none())
+            .map(|pod| pod.created);
+        let began = births.fold(self.last_eviction, Timestamp::max);
+        duration::since(began, facts.now) < facts.settings.scale_down.spread_pause_timeout
+    }
 }
 
 #[derive(Clone, Debug, Default)]

@@ -11,7 +11,7 @@ mod purchases;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use ebbtide_model::plan::Outcome;
+use ebbtide_model::plan::PendingPod;
 use ebbtide_model::{Name, Pod, Reason, Timestamp, duration, text};
 use serde::{Deserialize, Serialize};
 
@@ -36,7 +36,7 @@ pub struct Attempts {
     /// By node. A drain is meant to end in the node's termination.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     drains: BTreeMap<Name, Attempt<Drain>>,
-    /// By workload. A move is meant to need no new node.
+    /// By workload. A move is meant to find room on the nodes that stay.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     moves: BTreeMap<String, Attempt<Move>>,
     /// By workload and group. A purchase is meant to give pending pods a node.
@@ -99,7 +99,7 @@ impl<T: Default> Attempt<T> {
 }
 
 /// The pods without a node, by workload, each with what the plan makes of it.
-type Pending<'a> = BTreeMap<String, Vec<(&'a Pod, Outcome)>>;
+type Pending<'a> = BTreeMap<String, Vec<(&'a Pod, &'a PendingPod)>>;
 
 impl Attempts {
     /// Judges the open attempts by what this loop found, and opens those that its plan begins.
@@ -111,7 +111,7 @@ impl Attempts {
             for entry in &planned.plan.pending_pods {
                 if let Some(pod) = cluster.find_pod(&entry.pod) {
                     let pods = pending.entry(pod.workload()).or_default();
-                    pods.push((pod, entry.outcome));
+                    pods.push((pod, entry));
                 }
             }
         }

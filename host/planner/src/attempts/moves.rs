@@ -1,18 +1,19 @@
-//! Workloads whose move made a group grow again.
+//! Workloads whose move made a group grow again, or had its drain called off.
 //!
 //! The simulation shows that every pod has a place, but the scheduler may give the only place
-//! for one pod to another. It would do so every time, and the new node would be drained in turn.
+//! for one pod to another. It would do so every time, whichever of their nodes is drained.
 
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use ebbtide_model::cluster::WorkloadKey;
-use ebbtide_model::plan::{self, Outcome};
+use ebbtide_model::plan::{self, Outcome, PendingPod};
 use ebbtide_model::{ClusterState, Name, Pod, Reason, Timestamp, keys};
 use serde::{Deserialize, Serialize};
 
 use super::{Attempts, FIRST_WAIT_AFTER_PURCHASE, LONGEST_WAIT, Pending, is_since};
+use crate::scale_up::AWAITING_REOPENING;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -71,7 +72,7 @@ impl Attempts {
             let is_scaled = replicas(cluster, workload) != act.replicas;
             let mut replacements = (pending.get(workload).into_iter().flatten())
                 .filter(|(pod, _)| is_since(pod.created, at))
-                .map(|(_, outcome)| outcome)
+                .map(|(_, entry)| *entry)
                 .peekable();
             if !attempt.open {
                 if attempt.wait_in_force(now).is_some() && (is_scaled || made_room()) {
@@ -79,13 +80,12 @@ impl Attempts {
                 }
             } else if replacements.peek().is_none() {
                 attempt.open = !act.from.is_empty();
-            } else if replacements.any(|outcome| *outcome == Outcome::ScaleUp) {
+            } else if let Some((code, cause)) = replacements.find_map(lack_of_room) {
                 if is_scaled || took_room() || act.to.iter().any(|to| is_lost(cluster, to)) {
                     attempt.open = false;
                 } else {
                     attempt.act.load = *load;
-                    let cause = "the scheduler left it in need of a new node";
-                    let reason = Reason::host("MoveCausedGrowth", workload, cause);
+                    let reason = Reason::host(code, workload, cause);
                     attempt.miss(now, FIRST_WAIT_AFTER_PURCHASE, LONGEST_WAIT, reason);
                 }
             }
@@ -117,6 +117,16 @@ impl Attempts {
         let attempt = attempt.flatten().filter(|a| is_since(pod.created, a.at));
         attempt.into_iter().flat_map(|attempt| &attempt.act.from)
     }
+}
+
+/// The reason code and the cause, if the nodes that stay have no place for this replacement.
+fn lack_of_room(entry: &PendingPod) -> Option<(&'static str, &'static str)> {
+    if entry.outcome == Outcome::ScaleUp {
+        let cause = "the scheduler left it in need of a new node";
+        return Some(("MoveCausedGrowth", cause));
+    }
+    let is_recalled = entry.reasons.iter().any(|r| r.code == AWAITING_REOPENING);
+    is_recalled.then_some(("ReplacementUnplaced", "its node had to be reopened for it"))
 }
 
 /// Through no drain of ours.

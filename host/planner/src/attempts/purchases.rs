@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use ebbtide_model::plan::{NodeState, Outcome};
+use ebbtide_model::plan::{NodeState, Outcome, PendingPod};
 use ebbtide_model::{Name, NodeId, Pod, Reason, Timestamp};
 use serde::{Deserialize, Serialize};
 
@@ -66,8 +66,8 @@ impl Attempts {
                 (attempt.misses, attempt.wait) = (0, None);
             }
 
-            let is_unserved = |(pod, outcome): &(&Pod, _)| {
-                pod.unschedulable && matches!(outcome, Outcome::Stuck | Outcome::ScaleUp)
+            let is_unserved = |(pod, entry): &(&Pod, &PendingPod)| {
+                pod.unschedulable && matches!(entry.outcome, Outcome::Stuck | Outcome::ScaleUp)
             };
             let is_unserved = waiting.iter().any(is_unserved);
             let (workload, group) = (workload.clone(), group.clone());

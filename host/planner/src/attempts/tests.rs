@@ -1,5 +1,6 @@
 use std::sync::Arc;
 
+use ebbtide_model::plan::Outcome;
 use ebbtide_model::pod::Owner;
 use ebbtide_model::{ClusterState, Node, PodSpec, Settings, plan};
 
@@ -78,7 +79,7 @@ fn only_the_latest_attempts_are_kept() {
 }
 
 #[test]
-fn a_move_is_blamed_for_growth_only_if_nothing_else_explains_it() {
+fn a_move_is_blamed_for_growth_or_a_reopening_only_if_nothing_else_explains_it() {
     let pod = |name: &str, workload: &str| {
         let mut spec = PodSpec::default();
         spec.requests.cpu_millis = 1000;
@@ -102,10 +103,22 @@ fn a_move_is_blamed_for_growth_only_if_nothing_else_explains_it() {
         ..ClusterState::default()
     };
     let (moved, replacement, other) = (pod("a", "web"), pod("b", "web"), pod("c", "db"));
-    for (after, is_blamed) in [
-        (cluster(&[&replacement], true), true),
-        (cluster(&[&replacement, &other], true), false),
-        (cluster(&[&replacement], false), false),
+    let entry = |outcome, code| PendingPod {
+        pod: replacement.key(),
+        outcome,
+        group: None,
+        reasons: [Reason::host(code, "Cluster", "")].into(),
+    };
+    let grows = entry(Outcome::ScaleUp, "TriggeredScaleUp");
+    let recalled = entry(Outcome::Fits, "AwaitingReopening");
+    let fits = entry(Outcome::Fits, "FitsExistingNode");
+    for (after, entry, is_blamed) in [
+        (cluster(&[&replacement], true), &grows, true),
+        (cluster(&[&replacement], true), &recalled, true),
+        (cluster(&[&replacement], true), &fits, false),
+        (cluster(&[&replacement, &other], true), &grows, false),
+        (cluster(&[&replacement, &other], true), &recalled, false),
+        (cluster(&[&replacement], false), &grows, false),
     ] {
         let mut attempts = Attempts::default();
         let moves = [plan::Move {
@@ -114,7 +127,7 @@ fn a_move_is_blamed_for_growth_only_if_nothing_else_explains_it() {
         }];
         let before = cluster(&[&moved], true);
         attempts.drain_began(&"from".into(), &before.pods, &moves, &before, START);
-        let pending = [(moved.workload(), vec![(&*replacement, Outcome::ScaleUp)])].into();
+        let pending = [(moved.workload(), vec![(&*replacement, entry)])].into();
         attempts.judge_moves(&after, &pending, &BTreeSet::new(), START);
         let is_held = |pod: &Pod| attempts.move_wait([pod].into_iter(), START).is_some();
         assert_eq!((is_held(&replacement), is_held(&other)), (is_blamed, false));

@@ -174,14 +174,13 @@ impl Pass<'_, '_> {
     }
 
     fn free_slots(&self, pods_are_held: bool) -> Slots {
-        let (now, flags) = (self.inputs.now, &self.inputs.settings.scale_down);
+        let flags = &self.inputs.settings.scale_down;
         let removals = self.inputs.memory.retirements.values();
         let open = removals.clone().filter(|removal| !removal.committed);
         let pods_await_deletion = pods_are_held
             || removals.clone().any(|removal| {
-                let expired =
-                    duration::since(removal.last_eviction, now) >= flags.spread_pause_timeout;
-                removal.awaits_deletion && !(removal.committed && expired)
+                removal.awaits_deletion
+                    && (!removal.committed || removal.is_within_spread_pause(&self.survey.facts))
             });
         let drains = open.clone().filter(|removal| removal.drains).count() as u32;
         Slots {

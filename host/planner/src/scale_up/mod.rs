@@ -49,6 +49,8 @@ pub struct Growth {
     pub warnings: Vec<String>,
 }
 
+/// The reason code of a pod that is [recalled](Growth::recalled).
+pub const AWAITING_REOPENING: &str = "AwaitingReopening";
 /// How long a pod waits for a node to be reopened, before one is bought for it.
 const REOPENING_TIME: Duration = Duration::from_mins(2);
 
@@ -127,11 +129,8 @@ impl Pass<'_, '_> {
     /// would undo the removal, so for a while it is taken to be gone.
     fn finish_recent_retirements(&mut self) -> bool {
         let facts = &self.survey.facts;
-        let timeout = facts.settings.scale_down.spread_pause_timeout;
         let recent = (self.memory.retirements.iter())
-            .filter(|(_, retirement)| {
-                duration::since(retirement.last_eviction, facts.now) < timeout
-            })
+            .filter(|(_, retirement)| retirement.is_within_spread_pause(facts))
             .filter_map(|(name, _)| facts.cluster.find_node(name));
         let mut any = false;
         for node in recent {

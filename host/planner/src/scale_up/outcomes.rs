@@ -6,7 +6,7 @@ use ebbtide_model::plan::{Outcome, PendingPod, ScaleUp};
 use ebbtide_model::policy::Facts;
 use ebbtide_model::{NodeId, PodId, Reason};
 
-use super::Growth;
+use super::{AWAITING_REOPENING, Growth};
 
 /// Where a pod found room. Groups are positions in [`Facts::groups`].
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -112,7 +112,7 @@ fn describe(facts: &Facts, landing: Landing) -> Reason {
         Landing::Reopened(node) => {
             let node = facts.cluster.node(node);
             let message = format!("the drain of {} is being called off for it", node.name);
-            Reason::host("AwaitingReopening", node.object(), message)
+            Reason::host(AWAITING_REOPENING, node.object(), message)
         }
         Landing::Upcoming(group) => about_group("FitsUpcomingNode", group, "is on its way"),
         Landing::New(group) => about_group("TriggeredScaleUp", group, "is being added"),

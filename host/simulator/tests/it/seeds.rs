@@ -30,7 +30,7 @@ fn saved(seed: u64) -> Report {
 /// these things in this order, or it no longer takes that path.
 #[test]
 fn saved_seeds_take_their_rare_turns_and_pass() {
-    let turns: [(u64, &[&str]); 12] = [
+    let turns: [(u64, &[&str]); 13] = [
         (2194, &["grew birch", "terminated birch", "grew birch"]),
         (5422, &["Unprotect alder", "someone protects alder-3"]),
         (
@@ -62,6 +62,7 @@ fn saved_seeds_take_their_rare_turns_and_pass() {
                 "draining 1 pod from birch-3",
             ],
         ),
+        (118451, &["web-1 from alder-12", "terminated alder-12"]),
         (
             502088,
             &["lowered alder", "SetDesiredCapacity: NoReply", "is frozen"],

@@ -1,5 +1,6 @@
 //! Which pods count, and which room they may count on.
 
+use ebbtide_model::plan::Move;
 use ebbtide_model::plan::Outcome::{Fits, Ignored, Stuck};
 use ebbtide_planner::RetirementUnderWay;
 use serde_json::json;
@@ -148,12 +149,17 @@ fn a_missing_claim_is_blamed_on_the_pod() {
 #[test]
 fn a_spread_pod_waits_for_the_drained_node_to_go_but_not_for_ever() {
     let replica = |name| pod(name, 0.2).spread("app", HOST, "Ignore");
-    let since = |started| {
-        let case = Case::web(&["n1", "drained"]).and([replica("app-1").on("n1"), replica("app-2")]);
+    let since = |started, evicted: &str| {
+        let waiting = replica("app-2").created(A_MINUTE_AGO);
+        let case = Case::web(&["n1", "drained"]).and([replica("app-1").on("n1"), waiting]);
+        let moves = vec![Move {
+            pod: format!("default/{evicted}"),
+            to: "n1".into(),
+        }];
         case.remembering(|memory| {
             let (drains, awaits_deletion, committed) = (true, true, true);
             let removal = RetirementUnderWay {
-                moves: Vec::new(),
+                moves,
                 last_eviction: time(started),
                 started: time(started),
                 drains,
@@ -163,11 +169,16 @@ fn a_spread_pod_waits_for_the_drained_node_to_go_but_not_for_ever() {
             memory.retirements.insert("drained".into(), removal);
         })
     };
-    since(A_MINUTE_AGO)
-        .plan()
-        .grows("")
-        .says("app-2", Fits, "AwaitingNodeDeletion");
-    since(FIVE_MINUTES_AGO).plan().grows("web+1");
+    // The second is a StatefulSet's, whose predecessor took four minutes to stop.
+    for case in [
+        since(A_MINUTE_AGO, "app-0"),
+        since(FIVE_MINUTES_AGO, "app-2"),
+    ] {
+        case.plan()
+            .grows("")
+            .says("app-2", Fits, "AwaitingNodeDeletion");
+    }
+    since(FIVE_MINUTES_AGO, "app-0").plan().grows("web+1");
 }
 
 #[test]
