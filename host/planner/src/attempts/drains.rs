@@ -70,11 +70,7 @@ impl Attempts {
     }
 
     fn spend(&mut self, pod: &Pod, pods: u32, cluster: &ClusterState, at: Timestamp) {
-        let selects = |budget: &&Arc<Budget>| {
-            budget.namespace == pod.namespace
-                && (budget.selector.as_ref()).is_some_and(|s| s.matches(&pod.labels))
-        };
-        for budget in cluster.budgets.iter().filter(selects) {
+        for budget in cluster.budgets.iter().filter(|b| selects(b, pod)) {
             let spent = self.spent.entry(budget.key()).or_default();
             spent.pods = spent.pods.saturating_add(pods).max(1);
             spent.until = spent.until.max(duration::after(at, REPLACEMENT_TIME));
@@ -111,6 +107,7 @@ impl Attempts {
         now: Timestamp,
     ) {
         self.spent.retain(|_, spent| spent.until > now);
+        self.forget_unrecoverable_budgets(cluster, retiring);
         self.drains.retain(|name, attempt| {
             attempt.open &= retiring.contains(name);
             let is_there = |(key, uid): &(String, Name)| {
@@ -125,6 +122,29 @@ impl Attempts {
             let node = cluster.find_node(name).map(|id| cluster.node(id));
             node.is_some_and(|node| node.created <= attempt.at)
         });
+    }
+
+    /// One that allows nothing with all its pods healthy has lost replicas, and nodes that waited
+    /// for it would use up their group's floor in vain. During a drain it can look so for a
+    /// moment, between a pod and its replacement.
+    fn forget_unrecoverable_budgets(&mut self, cluster: &ClusterState, retiring: &BTreeSet<Name>) {
+        if self.spent.is_empty() {
+            return;
+        }
+        let is_short_of_replicas = |budget: &&Arc<Budget>| {
+            budget.disruptions_allowed <= 0
+                && (budget.expected_pods..=budget.desired_healthy).contains(&budget.current_healthy)
+        };
+        for budget in cluster.budgets.iter().filter(is_short_of_replicas) {
+            let key = budget.key();
+            let is_draining = |pod: &Arc<Pod>| {
+                (pod.node.as_ref()).is_some_and(|node| retiring.contains(node))
+                    && selects(budget, pod)
+            };
+            if self.spent.contains_key(&key) && !cluster.pods.iter().any(is_draining) {
+                self.spent.remove(&key);
+            }
+        }
     }
 
     /// Why the node is not drained again yet.
@@ -147,4 +167,9 @@ impl Attempts {
             false => self.spent.get(&budget.key()).map_or(0, |spent| spent.pods),
         }
     }
+}
+
+fn selects(budget: &Budget, pod: &Pod) -> bool {
+    budget.namespace == pod.namespace
+        && (budget.selector.as_ref()).is_some_and(|selector| selector.matches(&pod.labels))
 }
