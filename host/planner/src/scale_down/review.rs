@@ -1,5 +1,6 @@
 //! Retirements under way, judged again on every loop. A drain evicts only what this clears.
 
+use ebbtide_model::policy::Ruling;
 use ebbtide_model::{Lifecycle, NodeId, Pod, PodId, Reason, keys};
 
 use super::Pass;
@@ -69,6 +70,8 @@ impl Pass<'_, '_> {
                 self.trials.make_room_for(self.trials.movers(id));
                 if is_live(survey, id) == Some(true) {
                     self.floors.take(id);
+                    // It may yet stay, or be open already, so its pins still count.
+                    self.judge(id);
                 }
             }
         }
@@ -76,9 +79,12 @@ impl Pass<'_, '_> {
         let mut reviews = Vec::new();
         for (id, retirement) in open {
             let homeless = recalled.iter().find(|(node, _)| *node == id);
-            let review = review(survey, id, || match homeless {
-                Some(&(_, pod)) => Continuation::Stop(unplaced(self.inputs.cluster.pod(pod))),
-                None => self.continuation(id, retirement),
+            let review = review(survey, id, || {
+                let ruling = self.judge(id);
+                match homeless {
+                    Some(&(_, pod)) => Continuation::Stop(unplaced(self.inputs.cluster.pod(pod))),
+                    None => self.continuation(id, retirement, ruling),
+                }
             });
             // Until it has been rolled back, even a refused retirement may yet go through.
             if is_live(survey, id) == Some(true) {
@@ -93,9 +99,13 @@ impl Pass<'_, '_> {
         reviews
     }
 
-    fn continuation(&mut self, id: NodeId, retirement: &RetirementUnderWay) -> Continuation {
+    fn continuation(
+        &mut self,
+        id: NodeId,
+        retirement: &RetirementUnderWay,
+        ruling: Ruling,
+    ) -> Continuation {
         let cluster = &self.inputs.cluster;
-        let ruling = self.judge(id);
         let lasting_wait = ruling.wait.first().filter(|_| ruling.lasting);
         let pods = &self.survey.facts.nodes[id.index()].pods;
         let newcomer = pods.first().filter(|_| !retirement.drains);
