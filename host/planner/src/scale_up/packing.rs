@@ -77,6 +77,7 @@ impl Pass<'_, '_> {
         };
         Prospect {
             zones,
+            fits_anywhere,
             caution,
             may_be_tainted,
         }

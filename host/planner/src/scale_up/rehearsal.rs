@@ -39,6 +39,7 @@ impl Pass<'_, '_> {
             let needed = |source| self.needed(source, done < TRIMMING_REHEARSALS);
             let corrected: Order = supply.sources.iter().map(needed).collect();
             if corrected == order || done == REHEARSALS {
+                self.leave_out_unused(&mut supply);
                 return supply;
             }
             (order, done) = (corrected, done + 1);
@@ -63,6 +64,19 @@ impl Pass<'_, '_> {
         }
         while self.sweep(supply, &[]) {}
         self.note_idle(supply, &upcoming);
+    }
+
+    /// The last rehearsals do not trim. No pod's place depends on a node that is left empty.
+    fn leave_out_unused(&self, supply: &mut Supply) {
+        let enforces_minimum = self.survey.facts.settings.scale_up.enforce_min_size;
+        for source in &mut supply.sources {
+            let unused = source.bought.len() - self.needed(source, true).len();
+            let spare = match enforces_minimum {
+                true => source.size().saturating_sub(source.group.min),
+                false => u32::MAX,
+            };
+            source.added -= spare.min(unused as u32);
+        }
     }
 
     fn needed(&self, source: &Source, trims: bool) -> Vec<usize> {

@@ -26,6 +26,8 @@ pub struct Source<'a> {
     pub idle_since: Vec<Timestamp>,
     /// One of the idle nodes has not been launched, so its zone is a guess.
     pub awaits_zone: bool,
+    /// An emptied node is about to be terminated, which may be before the next launch or after.
+    loses_a_node: bool,
     pub added: u32,
     /// Those of the added nodes that are in the placement, each with its zone.
     pub bought: Vec<(NodeId, usize)>,
@@ -39,6 +41,8 @@ pub struct Source<'a> {
 pub struct Prospect {
     /// The zones in which an empty new node could take its pods.
     pub zones: ZoneSet,
+    /// As things stand, it would take the first of them in any zone.
+    pub fits_anywhere: bool,
     pub caution: Caution,
     /// A new node may have a taint that keeps them off.
     pub may_be_tainted: bool,
@@ -47,6 +51,7 @@ pub struct Prospect {
 impl Prospect {
     pub const NONE: Self = Self {
         zones: 0,
+        fits_anywhere: false,
         caution: Caution::None,
         may_be_tainted: false,
     };
@@ -67,6 +72,8 @@ pub enum Reach {
 pub enum ZoneDoubt {
     /// A node already asked for may yet land in the right zone.
     Awaited,
+    /// Which zone is the emptiest is about to change.
+    Shifting,
     /// Nodes added since the pods were created landed in the wrong ones.
     Missed,
 }
@@ -80,6 +87,11 @@ impl<'a> Source<'a> {
     ) -> Self {
         let facts = &survey.facts;
         let group = &facts.groups[at];
+        let is_emptied = |id: &NodeId| {
+            let retirement = memory.retirements.get(&facts.cluster.node(*id).name);
+            retirement.is_some_and(|r| !r.committed) && facts.nodes[id.index()].pods.is_empty()
+        };
+        let loses_a_node = survey.groups[at].nodes.iter().any(is_emptied);
         let memory = memory.group(&group.name);
         let zones = Zones::of(group);
         Self {
@@ -90,6 +102,7 @@ impl<'a> Source<'a> {
             prospects: Vec::new(),
             idle_since: Vec::new(),
             awaits_zone: false,
+            loses_a_node,
             added: 0,
             bought: Vec::new(),
             served: 0,
@@ -138,6 +151,9 @@ impl<'a> Source<'a> {
         }
         if self.awaits_zone {
             return Some(ZoneDoubt::Awaited);
+        }
+        if self.loses_a_node && !self.prospects[class.id].fits_anywhere {
+            return Some(ZoneDoubt::Shifting);
         }
         let bearable = match self.is_tied_to_zones(class) {
             true => 0,

@@ -141,6 +141,13 @@ impl Pass<'_, '_> {
                     "it fits on a node of {name} that is on its way, if AWS picks the right zone"
                 ),
             ),
+            Cause::Zone(ZoneDoubt::Shifting) => (
+                "AwaitingTermination",
+                format!(
+                    "the zone of the next node of {name} matters to it, and depends on an emptied \
+                     node that is about to go; a later loop goes on"
+                ),
+            ),
             Cause::Zone(ZoneDoubt::Missed) => (
                 "ZoneNotSteerable",
                 format!("{name} has grown, but not in a zone that the pod can use. {ZONAL}"),

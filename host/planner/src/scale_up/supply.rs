@@ -100,8 +100,6 @@ impl<'a> Supply<'a> {
         let growing = self.sources.iter().filter(|source| source.added > 0);
         growing
             .map(|source| source.scale_up(enforces_minimum))
-            // The last rehearsals cannot trim, and may leave a group's nodes with no use.
-            .filter(|scale_up| !scale_up.reasons.is_empty())
             .collect()
     }
 }

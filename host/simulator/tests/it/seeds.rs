@@ -30,7 +30,7 @@ fn saved(seed: u64) -> Report {
 /// these things in this order, or it no longer takes that path.
 #[test]
 fn saved_seeds_take_their_rare_turns_and_pass() {
-    let turns: [(u64, &[&str]); 13] = [
+    let turns: &[(u64, &[&str])] = &[
         (2194, &["grew birch", "terminated birch", "grew birch"]),
         (5422, &["Unprotect alder", "someone protects alder-3"]),
         (
@@ -63,6 +63,12 @@ fn saved_seeds_take_their_rare_turns_and_pass() {
             ],
         ),
         (118451, &["web-1 from alder-12", "terminated alder-12"]),
+        (302852, &["api scales to 2 pods", "terminated alder-3"]),
+        (307501, &["late375 lands on alder-3", "keeping alder-3"]),
+        (
+            312927,
+            &["grew alder from 2 to 7", "grew birch from 5 to 6"],
+        ),
         (
             502088,
             &["lowered alder", "SetDesiredCapacity: NoReply", "is frozen"],
@@ -92,7 +98,7 @@ fn saved_seeds_take_their_rare_turns_and_pass() {
             ],
         ),
     ];
-    for (seed, turn) in turns {
+    for &(seed, turn) in turns {
         let report = saved(seed);
         assert_eq!(report.failure(), None);
         let story = story(&report);

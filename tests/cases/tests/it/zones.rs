@@ -1,8 +1,9 @@
 //! Groups that span zones, where AWS and not we choose the next node's.
 
 use ebbtide_model::plan::Outcome::{Fits, Stuck};
+use ebbtide_planner::RetirementUnderWay;
 
-use crate::case::Case;
+use crate::case::{Case, time};
 use crate::manifests::*;
 
 /// One group over three zones, with a full node in each zone listed.
@@ -32,6 +33,28 @@ fn a_try_is_followed_to_its_end() {
         .plan()
         .grows("")
         .says("app", Stuck, "ZoneNotSteerable");
+}
+
+#[test]
+fn a_try_waits_while_an_emptied_node_is_about_to_change_the_balance() {
+    let shrinking = |case: Case| {
+        let case = case.member("web", node("emptied", M).label(ZONE, A));
+        case.remembering(|memory| {
+            let retirement = RetirementUnderWay {
+                moves: Vec::new(),
+                started: time(A_MINUTE_AGO),
+                last_eviction: time(A_MINUTE_AGO),
+                drains: true,
+                awaits_deletion: false,
+                committed: false,
+            };
+            memory.retirements.insert("emptied".into(), retirement);
+        })
+    };
+    let tied = shrinking(tied_to_b(&[B, C])).plan();
+    tied.grows("").says("app", Stuck, "AwaitingTermination");
+    let free = regional(&[B, C]).and([pod("app", 1.0)]);
+    shrinking(free).plan().grows("web+1");
 }
 
 #[test]
