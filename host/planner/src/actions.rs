@@ -13,6 +13,8 @@ pub struct Actions {
     pub removals: Vec<Removal>,
     pub reviews: Vec<Review>,
     pub strays: Vec<Stray>,
+    /// Pods for which a group grows, though the plan may give their place to others.
+    pub ordered_for: Vec<(PodId, Name)>,
     /// The policy is missing or a plugin failed, so which nodes are pinned is not known.
     pub policy_failing: bool,
 }

@@ -70,6 +70,7 @@ pub fn plan(inputs: &Inputs) -> Planned {
         },
         actions: Actions {
             strays,
+            ordered_for: growth.ordered_for,
             ..shrinkage.actions
         },
         facts: survey.facts.clone(),

@@ -49,9 +49,12 @@ impl Attempts {
             if !attempt.open {
                 return true;
             }
+            // AWS may deliver an earlier order late, and that node is no better a try.
+            let births = waiting.iter().map(|(pod, _)| pod.created);
+            let wanted_since = births.fold(attempt.at, Timestamp::min);
+            let is_newer = |id: &NodeId, than| is_since(cluster.node(*id).created, than);
             let is_bought = |id: &NodeId| {
-                plan.nodes[id.index()].group.as_ref() == Some(group)
-                    && is_since(cluster.node(*id).created, attempt.at)
+                plan.nodes[id.index()].group.as_ref() == Some(group) && is_newer(id, wanted_since)
             };
             let bought: Vec<NodeId> = cluster.node_ids().filter(is_bought).collect();
             let pods = |id: &NodeId| facts.nodes[id.index()].pods.iter();
@@ -61,7 +64,8 @@ impl Attempts {
                     && !cluster.node(**id).unschedulable
             };
             let unused: Vec<&NodeId> = bought.iter().filter(is_unused).collect();
-            let mut placed = bought.iter().flat_map(pods);
+            let latest = bought.iter().filter(|id| is_newer(id, attempt.at));
+            let mut placed = latest.flat_map(pods);
             if attempt.misses > 0 && placed.any(|&pod| cluster.pod(pod).workload() == *workload) {
                 (attempt.misses, attempt.wait) = (0, None);
             }
@@ -101,6 +105,8 @@ impl Attempts {
             let group = entry.group.as_ref()?;
             Some((&**cluster.find_pod(&entry.pod)?, group))
         });
+        let ordered_for = planned.actions.ordered_for.iter();
+        let served = served.chain(ordered_for.map(|(pod, group)| (&**cluster.pod(*pod), group)));
         let mut previous: Option<(&Pod, &Name)> = None;
         for (pod, group) in served {
             let same = previous.replace((pod, group));

@@ -24,7 +24,7 @@ mod zones;
 use std::time::Duration;
 
 use ebbtide_model::plan::{PendingPod, ScaleUp};
-use ebbtide_model::{NodeId, PodId, duration};
+use ebbtide_model::{Name, NodeId, PodId, duration};
 use ebbtide_scheduling::{Destinations, Placement};
 
 use crate::Memory;
@@ -46,6 +46,8 @@ pub struct Growth {
     pub held: Vec<PodId>,
     /// Nodes to reopen, each with a replacement of one of its pods that has no other place.
     pub recalled: Vec<(NodeId, PodId)>,
+    /// Pods that had a node ordered in any rehearsal, each with its group if that grows.
+    pub ordered_for: Vec<(PodId, Name)>,
     pub warnings: Vec<String>,
 }
 
@@ -64,6 +66,7 @@ struct Pass<'a, 'p> {
     /// The pods without a place so far, in the order they get to choose.
     classes: Vec<Class>,
     outcomes: Outcomes<'a>,
+    ordered_for: Vec<(PodId, Name)>,
 }
 
 /// `placement` arrives with the retiring nodes closed, and is left as it was but for
@@ -79,6 +82,7 @@ pub fn plan(survey: &Survey, memory: &Memory, placement: &mut Placement) -> Grow
         open: Destinations::new(vec![survey.destinations.clone()]),
         classes: Vec::new(),
         outcomes: Outcomes::new(&survey.facts),
+        ordered_for: Vec::new(),
     };
     pass.gather();
     pass.place_on_real_nodes(Landing::Existing);
@@ -88,7 +92,11 @@ pub fn plan(survey: &Survey, memory: &Memory, placement: &mut Placement) -> Grow
     pass.set_aside_unproven();
     let scale_ups = pass.grow(&expanders);
 
-    let growth = pass.outcomes.into_growth(scale_ups, warnings);
+    (pass.ordered_for).retain(|(_, group)| scale_ups.iter().any(|up| up.group == *group));
+    let growth = Growth {
+        ordered_for: pass.ordered_for,
+        ..pass.outcomes.into_growth(scale_ups, warnings)
+    };
     placement.rollback(start);
     for &(pod, node) in &growth.booked {
         placement.bind(pod, node);

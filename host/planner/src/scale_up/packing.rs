@@ -248,6 +248,7 @@ impl Pass<'_, '_> {
         for zone in launches? {
             last = self.buy(supply, group, zone);
         }
+        (self.ordered_for).push((pod, supply.sources[group].group.name.clone()));
         last
     }
 
