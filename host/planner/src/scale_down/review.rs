@@ -90,6 +90,7 @@ impl Pass<'_, '_> {
             if is_live(survey, id) == Some(true) {
                 self.floors.take(id);
                 self.record_moves(id);
+                self.trials.expect_moves_from(id);
             }
             if let Continuation::Hold(reason) | Continuation::Stop(reason) = &review.continuation {
                 self.plans[id.index()].reasons.push(reason.clone());

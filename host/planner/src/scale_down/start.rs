@@ -120,6 +120,7 @@ impl Pass<'_, '_> {
                 continue;
             };
             self.floors.take(node);
+            self.trials.expect_moves_from(node);
             slots.removals -= 1;
             slots.drains = if emptied.awaits_deletion {
                 0

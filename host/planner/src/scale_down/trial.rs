@@ -3,8 +3,9 @@
 use std::cmp::Reverse;
 
 use ebbtide_model::plan::{Move, NodeState};
+use ebbtide_model::pod::Owner;
 use ebbtide_model::policy::{Ruling, Session, TrialMove};
-use ebbtide_model::{NodeId, PodId, Reason};
+use ebbtide_model::{Name, NodeId, Pod, PodId, Reason};
 use ebbtide_scheduling::{Checkpoint, Destinations, Placement, Refusal, tolerates_closing};
 use rustc_hash::FxHashMap;
 
@@ -18,6 +19,8 @@ pub struct Trials<'a, 'p> {
     guests: Vec<Vec<PodId>>,
     /// Where pods are tried first.
     preferred: FxHashMap<PodId, NodeId>,
+    /// By namespace and owner: a spread pod that is about to be bound where the trials have it.
+    unscheduled: FxHashMap<(&'a Name, &'a Owner), &'a Pod>,
 }
 
 /// The trials at one moment.
@@ -41,6 +44,7 @@ impl<'a, 'p> Trials<'a, 'p> {
             destinations: Destinations::new(vec![survey.destinations.clone()]),
             guests: vec![Vec::new(); survey.facts.nodes.len()],
             preferred: FxHashMap::default(),
+            unscheduled: FxHashMap::default(),
         }
     }
 
@@ -48,7 +52,19 @@ impl<'a, 'p> Trials<'a, 'p> {
     pub fn admit(&mut self, booked: &[(PodId, NodeId)]) {
         for &(pod, node) in booked {
             self.guests[node.index()].push(pod);
+            self.expect(pod);
         }
+    }
+
+    /// Notes that the node's drain is real, so that its pods will soon be elsewhere.
+    pub fn expect_moves_from(&mut self, node: NodeId) {
+        self.movers(node).for_each(|pod| self.expect(pod));
+    }
+
+    fn expect(&mut self, pod: PodId) {
+        let pod = &**self.survey.facts.cluster.pod(pod);
+        self.unscheduled
+            .extend(spread_set(pod).map(|set| (set, pod)));
     }
 
     /// Sends pods to nodes that stay if possible, and else to those that go last.
@@ -180,7 +196,24 @@ impl<'a, 'p> Trials<'a, 'p> {
         }
         Ok(Emptied {
             awaits_deletion: moves.iter().any(|step| step.paused_by.is_some()),
-            wait: ruling.wait,
+            wait: (ruling.wait.into_iter())
+                .chain(self.awaited_sibling(&evictions))
+                .collect(),
+        })
+    }
+
+    /// The trials count a booked or moving pod where it will be. The scheduler does so only once
+    /// it is bound, and until then that domain may hold a sibling's replacement back.
+    fn awaited_sibling(&self, evictions: &[TrialMove]) -> Option<Reason> {
+        evictions.iter().find_map(|step| {
+            let pod = self.survey.facts.cluster.pod(step.pod);
+            let sibling = self.unscheduled.get(&spread_set(pod)?)?;
+            let message = format!(
+                "{} may have no place until {} has taken its own",
+                pod.key(),
+                sibling.key()
+            );
+            Some(Reason::host("NoPlaceToMove", pod.object(), message))
         })
     }
 
@@ -206,9 +239,24 @@ impl<'a, 'p> Trials<'a, 'p> {
             self.placement.unbind(pod);
         }
 
+        let emptied = self.placement.checkpoint();
+        let mut moves = self.place_all(node, &pods);
+        // The node's timer has moved it ahead of the others, which changes what first fit finds.
+        // If that lost the timer, it would be found unneeded again in every other loop.
+        let has_timer = (self.survey.facts.nodes[node.index()].unneeded_since).is_some();
+        if let (Err(homeless), true) = (&moves, has_timer) {
+            self.placement.rollback(emptied);
+            pods.sort_by_key(|&pod| cluster.pod(pod).spec != cluster.pod(*homeless).spec);
+            moves = self.place_all(node, &pods);
+        }
+        moves.map_err(|pod| self.no_place(pod))
+    }
+
+    /// Stops at the first pod that has no place.
+    fn place_all(&mut self, node: NodeId, pods: &[PodId]) -> Result<Vec<TrialMove>, PodId> {
         let mut moves = Vec::with_capacity(pods.len());
         let mut paused = Vec::new();
-        for pod in pods {
+        for &pod in pods {
             match self.place(pod) {
                 Some(to) => moves.push(TrialMove {
                     pod,
@@ -217,7 +265,7 @@ impl<'a, 'p> Trials<'a, 'p> {
                 }),
                 None => match self.holding_constraint(pod) {
                     Some(constraint) => paused.push((pod, constraint)),
-                    None => return Err(self.no_place(pod)),
+                    None => return Err(pod),
                 },
             }
         }
@@ -225,7 +273,7 @@ impl<'a, 'p> Trials<'a, 'p> {
             self.placement.delete(node);
         }
         for (pod, constraint) in paused {
-            let to = self.place(pod).ok_or_else(|| self.no_place(pod))?;
+            let to = self.place(pod).ok_or(pod)?;
             moves.push(TrialMove {
                 pod,
                 to,
@@ -343,4 +391,10 @@ impl<'a, 'p> Trials<'a, 'p> {
         );
         Reason::host("NoPlaceToMove", pod.object(), message)
     }
+}
+
+/// What the replicas of a workload with a spread constraint have in common.
+fn spread_set(pod: &Pod) -> Option<(&Name, &Owner)> {
+    let owner = pod.owner.as_deref().filter(|_| !pod.spec.spread.is_empty());
+    Some((&pod.namespace, owner?))
 }
