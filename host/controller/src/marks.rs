@@ -164,12 +164,14 @@ impl Wanted {
         &self,
         nodes: impl Iterator<Item = &'n Arc<Node>>,
         protection: &ProtectionMarks,
+        may_add: bool,
         at: Moment,
     ) -> Vec<(Arc<Node>, NodeEdit)> {
         let install = at.settings.controller.install();
         let mut taints_left = at.settings.scale_down.max_soft_taints_per_loop;
         let mut annotations_left = ANNOTATIONS_PER_LOOP;
-        let spend = |left: &mut u32| left.checked_sub(1).map(|rest| *left = rest).is_some();
+        let spend =
+            |left: &mut u32| may_add && left.checked_sub(1).map(|rest| *left = rest).is_some();
         let mut edits = Vec::new();
         // The first release's marks name no install, and are ours only on a managed node.
         let is_ours = |node: &&Arc<Node>| match node.annotations.get(keys::INSTALL) {

@@ -99,7 +99,7 @@ impl Chore {
             }
             Self::Protection => {
                 view.pins
-                    .next_write(record, [known?; 2], view.protection_written, at)?;
+                    .next_write(record, [known?; 2], &view.protected_at, at)?;
                 may_try(Right::Protect).then_some(fresh)
             }
             Self::ReadActivities => {
@@ -164,7 +164,7 @@ impl Chore {
             },
             Self::Protection => {
                 view.pins
-                    .next_write(&view.record, [read, known], view.protection_written, at)
+                    .next_write(&view.record, [read, known], &view.protected_at, at)
             }
             Self::Retirement {
                 request,

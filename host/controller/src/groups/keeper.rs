@@ -316,10 +316,11 @@ impl Keeper {
             self.view
                 .pins
                 .note_tried(instances, error == Some(ErrorKind::Refused));
-            self.view.protection_written = error
-                .is_none()
-                .then_some(at.now)
-                .or(self.view.protection_written);
+            let protected_at = &mut self.view.protected_at;
+            protected_at.retain(|id, then| !at.has_settled(*then) && !instances.contains(id));
+            if let (Write::Protect(_), None) = (&write, error) {
+                protected_at.extend(instances.iter().map(|id| (id.clone(), at.now)));
+            }
             self.agenda
                 .extend((chore == Chore::Protection).then_some(Chore::Protection));
         }

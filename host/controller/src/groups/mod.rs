@@ -39,6 +39,8 @@ pub struct Groups {
     listing: Option<Listing>,
     /// A write or a fresh read has overtaken the listing.
     is_outdated: bool,
+    /// The latest try to list them failed.
+    listing_fails: bool,
     /// While lost state is being recovered: the groups that this is done for.
     recovered: Option<BTreeSet<Name>>,
     /// Groups that bear our marks and are not listed, and when each is next seen to.
@@ -82,12 +84,20 @@ impl Groups {
         self.is_outdated = true;
     }
 
+    pub fn listing_failed(&mut self) {
+        (self.is_outdated, self.listing_fails) = (true, true);
+    }
+
+    pub fn listing_fails(&self) -> bool {
+        self.listing_fails
+    }
+
     pub fn has_usable_listing(&self, at: Moment) -> bool {
         self.listing.is_some_and(|listing| listing.is_usable(at))
     }
 
     pub fn listed(&mut self, listing: Listing, groups: Vec<Group>) {
-        self.listing = Some(listing);
+        (self.listing, self.listing_fails) = (Some(listing), false);
         self.keepers
             .values_mut()
             .for_each(|keeper| keeper.view.listed = None);

@@ -74,12 +74,12 @@ impl Pins {
         }
     }
 
-    /// `group` is the corrected `read`, and `written` when protection was last set.
+    /// `group` is the corrected `read`.
     pub fn next_write(
         &self,
         record: &GroupRecord,
         [read, group]: [&Group; 2],
-        written: Option<Timestamp>,
+        protected_at: &BTreeMap<Name, Timestamp>,
         at: Moment,
     ) -> Option<Write> {
         let honours_pins =
@@ -98,7 +98,8 @@ impl Pins {
         {
             let (id, is_ours) = (&instance.id, record.protected.contains(&instance.id));
             if record.is_fully_protected() || (honours_pins && self.pinned.contains(id)) {
-                let only_looks_unprotected = is_ours && is_recent(written) && !unanswered;
+                let only_looks_unprotected =
+                    is_ours && is_recent(protected_at.get(id).copied()) && !unanswered;
                 protect
                     .extend((!instance.protected && !only_looks_unprotected).then(|| id.clone()));
             } else if is_ours && may_release && !(honours_pins && self.in_doubt.contains(id)) {

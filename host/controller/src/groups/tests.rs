@@ -282,7 +282,7 @@ fn nothing_is_released_while_a_surplus_shows_even_if_we_have_terminated_it() {
     record.protected.insert("i-0".into());
     let (bench, known) = (Bench::new(), group(2, 2));
     for (read, is_released) in [(group(2, 2), true), (group(2, 3), false)] {
-        let write = Pins::default().next_write(&record, [&read, &known], None, bench.at());
+        let write = Pins::default().next_write(&record, [&read, &known], &[].into(), bench.at());
         assert_eq!(write.is_some(), is_released);
     }
 }
@@ -338,7 +338,7 @@ fn an_instance_whose_node_cannot_be_read_stays_protected() {
         });
         planned.actions.policy_failing = false;
         let pins = Pins::by_group(&planned).remove("web").unwrap_or_default();
-        let write = pins.next_write(&record, [&read; 2], None, bench.at());
+        let write = pins.next_write(&record, [&read; 2], &[].into(), bench.at());
         assert_eq!(write.is_some(), is_released);
     }
 }

@@ -1,6 +1,6 @@
 //! All that is known of one group: its record, its latest listing, and what the plan wants.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::time::Duration;
 
 use ebbtide_model::plan::Backoff;
@@ -30,7 +30,8 @@ pub struct GroupView {
     pub steady: Option<Steady>,
     /// Whether AWS or EKS is replacing its instances, and when that was last asked.
     pub replacing: (bool, Timestamp),
-    pub protection_written: Option<Timestamp>,
+    /// By instance: when AWS accepted its protection, if a read may not show that yet.
+    pub protected_at: BTreeMap<Name, Timestamp>,
     /// Why a raise could not read it.
     pub unreadable: Option<String>,
     /// The rest is the latest plan's.

@@ -103,7 +103,7 @@ impl Leader<'_> {
         match groups {
             Ok(groups) => self.groups.listed(listing, groups),
             Err(error) if self.groups.has_usable_listing(self.moment()) => {
-                self.groups.outdate_listing();
+                self.groups.listing_failed();
                 self.call_failed(true, &error);
             }
             Err(error) => return self.go_without_plan(&error),
@@ -354,9 +354,10 @@ impl Leader<'_> {
     fn sweep(&mut self, snapshot: &ClusterState) {
         let nodes =
             (snapshot.nodes.iter()).filter(|node| !self.retirements.contains_key(&node.name));
-        let edits = self
-            .marks
-            .sweep(nodes, &self.groups.protection_marks(), self.moment());
+        // An old listing may show a group that is no longer ours.
+        let may_add = !self.groups.listing_fails();
+        let protection = self.groups.protection_marks();
+        let edits = self.marks.sweep(nodes, &protection, may_add, self.moment());
         if edits.is_empty() || std::mem::replace(&mut self.is_sweeping, true) {
             return;
         }

@@ -70,6 +70,42 @@ fn saved_seeds_take_their_rare_turns_and_pass() {
             &["grew alder from 2 to 7", "grew birch from 5 to 6"],
         ),
         (
+            409371,
+            &[
+                "protected alder-3",
+                "web scales to 4",
+                "worker-1 from alder-1",
+            ],
+        ),
+        (412406, &["grew alder from 5 to 8", "terminated alder-12"]),
+        (
+            413276,
+            &[
+                "terminated alder-5",
+                "grew alder from 3 to 4",
+                "terminated alder-6",
+            ],
+        ),
+        (
+            414248,
+            &["grew birch from 2 to 4", "draining 6 pods from birch-3"],
+        ),
+        (
+            418156,
+            &["protected alder-6", "protected alder-7", "released alder-8"],
+        ),
+        (
+            426636,
+            &[
+                "denied autoscaling:DescribeAutoScalingGroups",
+                "birch is not managed",
+            ],
+        ),
+        (
+            428223,
+            &["web-p29 from birch-2", "draining 1 pod from birch-4"],
+        ),
+        (
             502088,
             &["lowered alder", "SetDesiredCapacity: NoReply", "is frozen"],
         ),
