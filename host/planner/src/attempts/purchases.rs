@@ -49,23 +49,20 @@ impl Attempts {
             if !attempt.open {
                 return true;
             }
-            // AWS may deliver an earlier order late, and that node is no better a try.
-            let births = waiting.iter().map(|(pod, _)| pod.created);
-            let wanted_since = births.fold(attempt.at, Timestamp::min);
-            let is_newer = |id: &NodeId, than| is_since(cluster.node(*id).created, than);
-            let is_bought = |id: &NodeId| {
-                plan.nodes[id.index()].group.as_ref() == Some(group) && is_newer(id, wanted_since)
-            };
-            let bought: Vec<NodeId> = cluster.node_ids().filter(is_bought).collect();
+            let members: Vec<NodeId> = (cluster.node_ids())
+                .filter(|id| plan.nodes[id.index()].group.as_ref() == Some(group))
+                .collect();
             let pods = |id: &NodeId| facts.nodes[id.index()].pods.iter();
+            // One that came of another order would not take them either, and is no better a try.
             let is_unused = |id: &&NodeId| {
-                pods(id).len() == 0
+                pods(id).all(|pod| facts.pods[pod.index()].expendable)
                     && facts.nodes[id.index()].state == NodeState::Ready
                     && !cluster.node(**id).unschedulable
             };
-            let unused: Vec<&NodeId> = bought.iter().filter(is_unused).collect();
-            let latest = bought.iter().filter(|id| is_newer(id, attempt.at));
-            let mut placed = latest.flat_map(pods);
+            let unused: Vec<&NodeId> = members.iter().filter(is_unused).collect();
+            let is_bought = |id: &&NodeId| is_since(cluster.node(**id).created, attempt.at);
+            let stands_empty = unused.iter().any(is_bought);
+            let mut placed = members.iter().filter(is_bought).flat_map(pods);
             if attempt.misses > 0 && placed.any(|&pod| cluster.pod(pod).workload() == *workload) {
                 (attempt.misses, attempt.wait) = (0, None);
             }
@@ -95,8 +92,9 @@ impl Attempts {
                 attempt.miss(now, FIRST_WAIT_AFTER_PURCHASE, LONGEST_WAIT, reason);
             } else {
                 let is_coming = (plan.groups.iter()).any(|g| g.name == group && g.upcoming > 0);
-                attempt.act.awaited = is_coming || !unused.is_empty();
-                attempt.open = attempt.act.awaited || !attempt.act.useless.is_empty();
+                attempt.act.awaited = is_coming || stands_empty;
+                attempt.open =
+                    attempt.act.awaited || is_unserved || !attempt.act.useless.is_empty();
             }
             true
         });

@@ -41,7 +41,6 @@ fn saved_seeds_take_their_rare_turns_and_pass() {
                 "released alder-2",
             ],
         ),
-        (6384, &["found it no other node"; 3]),
         (
             9390,
             &["alder is not managed", "released 6 instances of alder"],
@@ -77,7 +76,7 @@ fn saved_seeds_take_their_rare_turns_and_pass() {
                 "worker-1 from alder-1",
             ],
         ),
-        (412406, &["grew alder from 5 to 8", "terminated alder-12"]),
+        (412406, &["terminated alder-11", "terminated alder-12"]),
         (
             413276,
             &[
@@ -86,10 +85,7 @@ fn saved_seeds_take_their_rare_turns_and_pass() {
                 "terminated alder-6",
             ],
         ),
-        (
-            414248,
-            &["grew birch from 2 to 4", "draining 6 pods from birch-3"],
-        ),
+        (414248, &["keeping birch-3", "keeping birch-6"]),
         (
             418156,
             &["protected alder-6", "protected alder-7", "released alder-8"],
@@ -133,6 +129,8 @@ fn saved_seeds_take_their_rare_turns_and_pass() {
                 "topology spread would be skewed",
             ],
         ),
+        (705605, &["found it no other node", "terminated alder-8"]),
+        (706613, &["pods from alder-11", "terminated alder-11"]),
     ];
     for &(seed, turn) in turns {
         let report = saved(seed);
