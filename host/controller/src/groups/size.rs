@@ -61,16 +61,20 @@ impl Steady {
         before: Option<&Self>,
         record: &GroupRecord,
         group: &Group,
-        now: Timestamp,
+        at: Moment,
     ) -> Option<Self> {
+        // AWS may act on a raise for the settle time after it has landed, however late that is.
         let is_safe = record.is_fully_protected()
+            && !awaits_raise(record, at)
             && group.protects_new_instances
             && group
                 .live()
                 .all(|i| i.protected && i.lifecycle == Lifecycle::InService);
         target(record, group).filter(|_| is_safe)?;
         let shape = (group.desired, group.live().map(|i| i.id.clone()).collect());
-        let since = before.filter(|b| b.shape == shape).map_or(now, |b| b.since);
+        let since = before
+            .filter(|b| b.shape == shape)
+            .map_or(at.now, |b| b.since);
         Some(Self { shape, since })
     }
 }
@@ -113,8 +117,7 @@ pub fn lower(
     let is_launching = found.running.iter().any(|id| read.instance(id).is_none())
         || (found.activities.iter())
             .any(|a| (a.kind, a.status) == (ActivityKind::Launch, ActivityStatus::Open));
-    let is_steady =
-        steady.is_some() && Steady::after(steady, record, read, at.now).as_ref() == steady;
+    let is_steady = steady.is_some() && Steady::after(steady, record, read, at).as_ref() == steady;
     let to = target(record, read)
         .filter(|_| is_steady && !is_launching && found.replacing == Some(false))?;
     Some(Write::Lower {

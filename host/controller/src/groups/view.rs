@@ -113,7 +113,7 @@ impl GroupView {
                 .last_resize()
                 .is_some_and(|then| !listed.has_settled(then));
         protection::adopt_newborns(record, &known);
-        self.steady = Steady::after(self.steady.as_ref(), record, &known, at.now);
+        self.steady = Steady::after(self.steady.as_ref(), record, &known, at);
         launches::notice_timeout(record, at)
     }
 
