@@ -12,16 +12,25 @@ use super::{Pass, Unneeded};
 use crate::survey::{GroupSurvey, Survey, cause_in};
 use crate::{Inputs, Removal};
 
-/// By group: until when no removal starts, and the flag that says so.
-pub struct Cooldowns(Vec<Option<(Timestamp, &'static str)>>);
+/// What keeps removals from starting, by group.
+pub struct Cooldowns {
+    /// Until when, and the flag that says so.
+    ends: Vec<Option<(Timestamp, &'static str)>>,
+    /// AWS has yet to choose a zone, and a removal would draw the launch into the one it leaves.
+    awaits_zone: Vec<bool>,
+}
 
 impl Cooldowns {
     pub fn new(inputs: &Inputs, survey: &Survey, scale_ups: &[ScaleUp]) -> Self {
         let flags = &inputs.settings.scale_down;
+        let grows_now = |group: &Group| scale_ups.iter().any(|up| up.group == group.name);
+        let awaits_zone = |(group, surveyed): (&Group, &GroupSurvey)| {
+            let is_launching = surveyed.plan.upcoming > 0 && group.desired > group.live_count();
+            group.zones.len() > 1 && (grows_now(group) || is_launching)
+        };
         let own = |(group, surveyed): (&Group, &GroupSurvey)| {
             let memory = inputs.memory.group(&group.name);
-            let grows_now = scale_ups.iter().any(|up| up.group == group.name);
-            let raised = if grows_now {
+            let raised = if grows_now(group) {
                 Some(inputs.now)
             } else {
                 // A raise that failed and brought nothing must not hold up other groups.
@@ -54,16 +63,20 @@ impl Cooldowns {
                 .filter_map(|(at, delay, flag)| Some((duration::after(at?, delay), flag)));
             ends.filter(|(until, _)| *until > inputs.now).max()
         };
-        let mut cooldowns: Vec<_> = inputs.groups.iter().zip(&survey.groups).map(own).collect();
+        let groups = || inputs.groups.iter().zip(&survey.groups);
+        let mut ends: Vec<_> = groups().map(own).collect();
         if !flags.delay_is_local {
-            let longest = cooldowns.iter().copied().max().flatten();
-            cooldowns.fill(longest);
+            let longest = ends.iter().copied().max().flatten();
+            ends.fill(longest);
         }
-        Self(cooldowns)
+        Self {
+            ends,
+            awaits_zone: groups().map(awaits_zone).collect(),
+        }
     }
 
     pub fn any(&self) -> bool {
-        self.0.iter().any(Option::is_some)
+        self.ends.iter().any(Option::is_some)
     }
 }
 
@@ -157,15 +170,22 @@ impl Pass<'_, '_> {
             duration::after(plan.unneeded_since.unwrap_or(now), wait),
             flag,
         );
-        let (code, (until, flag)) = match cooldowns.0[index] {
-            Some(cooldown) if cooldown.0 > timer.0 => ("InCooldown", cooldown),
-            _ if timer.0 > now => ("TimerRunning", timer),
+        let countdown = |(until, flag): (Timestamp, &str)| {
+            let left = duration::format(duration::since(now, until));
+            format!("it can go in {left} ({flag})")
+        };
+        let (code, message) = match cooldowns.ends[index] {
+            Some(cooldown) if cooldown.0 > timer.0 => ("InCooldown", countdown(cooldown)),
+            _ if timer.0 > now => ("TimerRunning", countdown(timer)),
+            _ if cooldowns.awaits_zone[index] => (
+                "AwaitingLaunch",
+                format!(
+                    "it can go once AWS has launched what {} is growing by",
+                    group.name
+                ),
+            ),
             _ => return true,
         };
-        let message = format!(
-            "it can go in {} ({flag})",
-            duration::format(duration::since(now, until))
-        );
         plan.reasons.push(Reason::host(
             code,
             self.inputs.cluster.node(node).object(),

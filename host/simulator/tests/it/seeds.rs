@@ -76,7 +76,7 @@ fn saved_seeds_take_their_rare_turns_and_pass() {
                 "worker-1 from alder-1",
             ],
         ),
-        (412406, &["terminated alder-11", "terminated alder-12"]),
+        (412406, &["grew alder from 3 to 8", "terminated alder-11"]),
         (
             413276,
             &[
@@ -131,6 +131,11 @@ fn saved_seeds_take_their_rare_turns_and_pass() {
         ),
         (705605, &["found it no other node", "terminated alder-8"]),
         (706613, &["pods from alder-11", "terminated alder-11"]),
+        (
+            829337,
+            &["SetDesiredCapacity alder 8", "lowered alder from 8"],
+        ),
+        (833601, &["grew alder from 3 to 4", "terminated alder-1"]),
     ];
     for &(seed, turn) in turns {
         let report = saved(seed);
