@@ -15,7 +15,7 @@ mod placement;
 mod refusal;
 mod search;
 
-pub use filters::taints::tolerates_closing;
+pub use filters::taints::{CORDON, tolerates_closing};
 pub use placement::{Checkpoint, Placement};
 pub use refusal::Refusal;
 pub use search::Destinations;

@@ -61,7 +61,7 @@ fn awaits_replacements(survey: &Survey, id: NodeId) -> bool {
 
 impl Pass<'_, '_> {
     /// Also books room for the pods of every leaving node, and counts it against the floors.
-    /// `recalled` pairs nodes with replacements that have found no other place.
+    /// `recalled` pairs nodes with pods that have found no other place.
     pub(super) fn review_retirements(&mut self, recalled: &[(NodeId, PodId)]) -> Vec<Review> {
         let (survey, open) = (self.survey, uncommitted(self.inputs));
         for &id in &survey.leaving {
@@ -82,7 +82,7 @@ impl Pass<'_, '_> {
             let review = review(survey, id, || {
                 let ruling = self.judge(id);
                 match homeless {
-                    Some(&(_, pod)) => Continuation::Stop(unplaced(self.inputs.cluster.pod(pod))),
+                    Some(&(_, pod)) => Continuation::Stop(self.reopened_for(id, pod)),
                     None => self.continuation(id, retirement, ruling),
                 }
             });
@@ -157,14 +157,22 @@ impl Pass<'_, '_> {
         );
         Some(Reason::host("NoPlaceToMove", pod.object(), message))
     }
-}
 
-fn unplaced(pod: &Pod) -> Reason {
-    let message = format!(
-        "{} came in place of an evicted pod, and the scheduler found it no other node",
-        pod.key()
-    );
-    Reason::host("ReplacementUnplaced", pod.object(), message)
+    fn reopened_for(&self, id: NodeId, pod: PodId) -> Reason {
+        let (node, pod) = (self.inputs.cluster.node(id), self.inputs.cluster.pod(pod));
+        let mut sources = self.inputs.memory.attempts.moved_from(pod);
+        let (code, cause) = match sources.any(|source| *source == node.name) {
+            true => (
+                "ReplacementUnplaced",
+                "came in place of an evicted pod, and the scheduler found it no other node",
+            ),
+            false => (
+                "NeededAfterDrain",
+                "fits there now that it is empty, and no group can grow for it",
+            ),
+        };
+        Reason::host(code, pod.object(), format!("{} {cause}", pod.key()))
+    }
 }
 
 /// Why a node that was to go empty stays.

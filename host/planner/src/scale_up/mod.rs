@@ -10,6 +10,7 @@ mod outcomes;
 mod packing;
 mod priorities;
 mod rehearsal;
+mod reuse;
 mod similar;
 mod source;
 mod stuck;
@@ -44,7 +45,7 @@ pub struct Growth {
     pub booked: Vec<(PodId, NodeId)>,
     /// Unbound pods that fit once a Node that we are removing has been deleted.
     pub held: Vec<PodId>,
-    /// Nodes to reopen, each with a replacement of one of its pods that has no other place.
+    /// Nodes to reopen, each with a pod that has no other place.
     pub recalled: Vec<(NodeId, PodId)>,
     /// Pods that had a node ordered in any rehearsal, each with its group if that grows.
     pub ordered_for: Vec<(PodId, Name)>,
@@ -189,6 +190,7 @@ impl Pass<'_, '_> {
         let mut supply = Supply::new(self.survey, self.memory, self.placement);
         self.match_classes(&mut supply);
         let supply = self.rehearse(&supply, expanders);
+        self.reuse_drained_nodes();
         self.explain_stuck(&supply);
         supply.scale_ups()
     }

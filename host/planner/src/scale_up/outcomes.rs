@@ -14,7 +14,7 @@ pub enum Landing {
     Existing(NodeId),
     /// On a real node, once a Node that is being removed has been deleted.
     Held,
-    /// On the node that its predecessor was evicted from, once that is open again.
+    /// On a node that is being drained, once that is open again.
     Reopened(NodeId),
     Upcoming(usize),
     New(usize),

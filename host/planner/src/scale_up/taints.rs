@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use ebbtide_model::settings::HealthSettings;
 use ebbtide_model::{NodeId, PodSpec, Taint, TaintEffect, keys};
+use ebbtide_scheduling::CORDON;
 
 use crate::survey::{Survey, is_startup_taint};
 
@@ -13,7 +14,7 @@ const PASSING_TAINTS: [&str; 13] = [
     keys::SOFT_TAINT,
     "node.kubernetes.io/not-ready",
     "node.kubernetes.io/unreachable",
-    "node.kubernetes.io/unschedulable",
+    CORDON,
     "node.kubernetes.io/memory-pressure",
     "node.kubernetes.io/disk-pressure",
     "node.kubernetes.io/network-unavailable",

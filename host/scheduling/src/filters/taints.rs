@@ -6,7 +6,8 @@ use ebbtide_model::{Name, Node, Taint, TaintEffect, keys};
 use super::Verdict;
 use crate::Refusal;
 
-const CORDON: &str = "node.kubernetes.io/unschedulable";
+/// The key of the taint that a cordon amounts to.
+pub const CORDON: &str = "node.kubernetes.io/unschedulable";
 
 pub fn check(tolerations: &[Toleration], node: &Node) -> Verdict {
     if node.unschedulable && !tolerates(tolerations, &no_schedule(CORDON)) {

@@ -116,10 +116,9 @@ fn saved_seeds_take_their_rare_turns_and_pass() {
         (
             509328,
             &[
-                "terminated alder",
-                "grew alder from 5 to 6",
-                "terminated alder",
-                "grew alder from 5 to 6",
+                "grew alder from 2 to 6",
+                "keeping alder-1",
+                "now that it is empty",
             ],
         ),
         (

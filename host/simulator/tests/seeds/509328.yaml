@@ -1,7 +1,7 @@
 apiVersion: ebbtide.io/v1
 kind: Scenario
 name: seed 509328
-description: A group at its maximum trades its nodes one by one for pods that wait.
+description: A group at its maximum drains nodes that, once empty, would take the pods that wait.
 seed: 509328
 duration: 30m
 settle: true

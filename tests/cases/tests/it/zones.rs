@@ -54,7 +54,9 @@ fn a_try_waits_while_an_emptied_node_is_about_to_change_the_balance() {
     let tied = shrinking(tied_to_b(&[B, C])).plan();
     tied.grows("").says("app", Stuck, "AwaitingTermination");
     let free = regional(&[B, C]).and([pod("app", 1.0)]);
-    shrinking(free).plan().grows("web+1");
+    shrinking(free.clone()).plan().grows("web+1");
+    let at_maximum = shrinking(free).set("web", "MaxSize", 3).plan();
+    at_maximum.grows("").says("app", Fits, "AwaitingReopening");
 }
 
 #[test]
