@@ -5,6 +5,7 @@ description: An instance that seemed to be born protected was not, and others of
 aws: {"decrementsTwice": true, "launchHook": "0s", "nodeDeletionDelay": "3m", "protectsPartially": false, "scalesInPending": false, "terminatesPending": true, "terminationHook": "0s"}
 duration: 60m
 flags:
+  - "--scan-interval=10s"
   - "--instance-protection=pinned"
   - "--expander=least-waste"
   - "--max-drain-parallelism=1"
