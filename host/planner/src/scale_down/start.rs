@@ -17,14 +17,14 @@ pub struct Cooldowns {
     /// Until when, and the flag that says so.
     ends: Vec<Option<(Timestamp, &'static str)>>,
     /// AWS has yet to choose a zone, and a removal would draw the launch into the one it leaves.
-    awaits_zone: Vec<bool>,
+    awaits_launch: Vec<bool>,
 }
 
 impl Cooldowns {
     pub fn new(inputs: &Inputs, survey: &Survey, scale_ups: &[ScaleUp]) -> Self {
         let flags = &inputs.settings.scale_down;
         let grows_now = |group: &Group| scale_ups.iter().any(|up| up.group == group.name);
-        let awaits_zone = |(group, surveyed): (&Group, &GroupSurvey)| {
+        let awaits_launch = |(group, surveyed): (&Group, &GroupSurvey)| {
             let is_launching = surveyed.plan.upcoming > 0 && group.desired > group.live_count();
             group.zones.len() > 1 && (grows_now(group) || is_launching)
         };
@@ -71,7 +71,7 @@ impl Cooldowns {
         }
         Self {
             ends,
-            awaits_zone: groups().map(awaits_zone).collect(),
+            awaits_launch: groups().map(awaits_launch).collect(),
         }
     }
 
@@ -177,7 +177,7 @@ impl Pass<'_, '_> {
         let (code, message) = match cooldowns.ends[index] {
             Some(cooldown) if cooldown.0 > timer.0 => ("InCooldown", countdown(cooldown)),
             _ if timer.0 > now => ("TimerRunning", countdown(timer)),
-            _ if cooldowns.awaits_zone[index] => (
+            _ if cooldowns.awaits_launch[index] => (
                 "AwaitingLaunch",
                 format!(
                     "it can go once AWS has launched what {} is growing by",

@@ -174,12 +174,13 @@ impl Pass<'_, '_> {
             .filter(|&node| (self.memory.retirements.get(node)).is_some_and(|r| !r.committed));
         drained
             .filter_map(|name| facts.cluster.find_node(name))
-            .find(|&id| {
-                let instance = self.survey.instances[id.index()].as_ref();
-                is_young
-                    && facts.cluster.node(id).ready
-                    && instance.is_some_and(|instance| instance.lifecycle.is_live())
-            })
+            .find(|&id| is_young && self.could_be_reopened(id))
+    }
+
+    fn could_be_reopened(&self, id: NodeId) -> bool {
+        let instance = self.survey.instances[id.index()].as_ref();
+        self.survey.facts.cluster.node(id).ready
+            && instance.is_some_and(|instance| instance.lifecycle.is_live())
     }
 
     fn grow(&mut self, expanders: &Expanders) -> Vec<ScaleUp> {

@@ -41,10 +41,8 @@ impl Pass<'_, '_> {
     fn drained_nodes(&self) -> Vec<NodeId> {
         let (survey, facts) = (self.survey, &self.survey.facts);
         let could_stay = |&id: &NodeId| {
-            let instance = survey.instances[id.index()].as_ref();
             facts.nodes[id.index()].pods.is_empty()
-                && facts.cluster.node(id).ready
-                && instance.is_some_and(|instance| instance.lifecycle.is_live())
+                && self.could_be_reopened(id)
                 && (survey.group_of(id)).is_some_and(|(_, g)| g.live_count() <= g.desired)
         };
         (self.memory.retirements.iter())
